@@ -1,0 +1,37 @@
+"""The package's exception and warning types."""
+
+
+class BayesLogitError(Exception):
+    """A refusal. Its message names the cause and the remedy."""
+
+
+class FormulaError(BayesLogitError):
+    """A formula, or another expression, that cannot be read."""
+
+
+class DataError(BayesLogitError):
+    """Data that do not suit the model, or that look misread."""
+
+
+class PriorError(BayesLogitError):
+    """A prior that cannot be read or matches no parameter."""
+
+
+class SamplerError(BayesLogitError):
+    """Installing, compiling or running Stan failed."""
+
+
+class StorageError(BayesLogitError):
+    """A fit could not be written or read."""
+
+
+class BayesLogitWarning(UserWarning):
+    """The base of the package's warnings."""
+
+
+class DataWarning(BayesLogitWarning):
+    """Rows were dropped, or the design is degenerate."""
+
+
+class ConvergenceWarning(BayesLogitWarning):
+    """The draws, or an approximation made from them, should not be trusted yet."""

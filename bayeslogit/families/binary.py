@@ -1,0 +1,82 @@
+"""Families for trials with two outcomes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+from scipy import special
+
+from bayeslogit.families.counts import is_count
+from bayeslogit.families.links import CLOGLOG, LOGIT, PROBIT, ProbabilityLink
+from bayeslogit.families.record import Conditional, Family, Parameter
+
+GUESS = Parameter("guess", LOGIT, 0.03, prior="beta(1.5, 20)", intercept_prior="normal(-3, 1)")
+LAPSE = replace(GUESS, name="lapse")
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+
+def _log_rates(at: Conditional) -> Pair:
+    link = cast(ProbabilityLink, at.link)
+    return link.log_survival(at.eta), link.log_cdf(at.eta)
+
+
+def _lapsing_log_rates(at: Conditional) -> Pair:
+    guess, lapse = at.parameters["guess"], at.parameters["lapse"]
+    no, yes = np.exp(_log_rates(at))
+    with np.errstate(divide="ignore"):
+        return np.log((1 - guess) * no + lapse * yes), np.log(guess * no + (1 - lapse) * yes)
+
+
+def _binary_family(
+    name: str, log_rates: Callable[[Conditional], Pair], rate: Callable[[Conditional], np.ndarray]
+) -> Family:
+    def trials(at: Conditional) -> np.ndarray:
+        return np.ones(1, dtype=int) if at.trials is None else at.trials.astype(int)
+
+    def log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+        no, yes = log_rates(at)
+        if at.trials is None:
+            return np.where(y == 1, yes, no)
+        misses = at.trials - y
+        ways = -special.betaln(y + 1, misses + 1) - np.log1p(at.trials)
+        return ways + y * np.where(y > 0, yes, 0) + misses * np.where(misses > 0, no, 0)
+
+    return Family(
+        name=name,
+        kind="binary",
+        links=(LOGIT, PROBIT, CLOGLOG),
+        support="0 or 1, True or False, or one of two labels",
+        in_support=lambda y: (y == 0) | (y == 1),
+        log_density=log_density,
+        draw=lambda rng, at: rng.binomial(trials(at), rate(at)),
+        mean=lambda at: trials(at) * rate(at),
+        log_probabilities=lambda at: np.stack(log_rates(at), axis=-1),
+        stan=name,
+    )
+
+
+def _lapsing_rate(at: Conditional) -> np.ndarray:
+    guess, lapse = at.parameters["guess"], at.parameters["lapse"]
+    return guess + (1 - guess - lapse) * at.link.inverse(at.eta)
+
+
+BERNOULLI = _binary_family("bernoulli", _log_rates, lambda at: at.link.inverse(at.eta))
+
+BINOMIAL = replace(
+    BERNOULLI,
+    name="binomial",
+    has_trials=True,
+    support="a whole number from zero to its trials",
+    in_support=is_count,
+)
+
+PSYCHOMETRIC = replace(
+    _binary_family("psychometric", _lapsing_log_rates, _lapsing_rate), parameters=(GUESS, LAPSE)
+)
+
+# The same curve for responses that were counted, `successes | trials(n)`.
+COUNTED_PSYCHOMETRIC = replace(
+    PSYCHOMETRIC, has_trials=True, support=BINOMIAL.support, in_support=is_count
+)

@@ -1,0 +1,85 @@
+"""Families for a choice among several categories, ordered or not."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+from scipy import special
+
+from bayeslogit.families.counts import is_count
+from bayeslogit.families.links import LOG, LOGIT, PROBIT, ProbabilityLink
+from bayeslogit.families.record import Conditional, Family, Parameter, ResponseKind
+
+DISC = Parameter("disc", LOG, typical=1.0, intercept_prior="normal(0, 1)", fixed=1.0)
+
+
+def _ordinal_log_probabilities(at: Conditional) -> np.ndarray:
+    assert at.thresholds is not None
+    ends = np.full((*at.thresholds.shape[:-1], 1), np.inf)
+    cuts = np.concatenate([-ends, at.thresholds, ends], axis=-1)[..., None, :]
+    gaps = (cuts - at.eta[..., None]) * np.asarray(at.parameters["disc"])[..., None]
+    lower, upper = gaps[..., :-1], gaps[..., 1:]
+    # Both links are symmetric, so take each difference in the lower tail, where it is accurate.
+    log_cdf = cast(ProbabilityLink, at.link).log_cdf
+    larger, smaller = log_cdf(np.minimum(upper, -lower)), log_cdf(np.minimum(lower, -upper))
+    with np.errstate(divide="ignore"):
+        return larger + np.log(-np.expm1(smaller - larger))
+
+
+def _nominal_log_probabilities(at: Conditional) -> np.ndarray:
+    reference = np.zeros((*at.eta.shape[:-1], 1))
+    return special.log_softmax(np.concatenate([reference, at.eta], axis=-1), axis=-1)
+
+
+def _choice_family(
+    name: str, kind: ResponseKind, log_probabilities: Callable[[Conditional], np.ndarray]
+) -> Family:
+    def log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+        return log_probabilities(at)[..., np.arange(len(y)), y.astype(int)]
+
+    def draw(rng: np.random.Generator, at: Conditional) -> np.ndarray:
+        below = np.exp(log_probabilities(at)[..., :-1]).cumsum(axis=-1)
+        return (rng.random((*below.shape[:-1], 1)) > below).sum(axis=-1)
+
+    return Family(
+        name=name,
+        kind=kind,
+        links=(LOGIT,),
+        support="a category",
+        in_support=is_count,
+        log_density=log_density,
+        draw=draw,
+        mean=lambda at: np.exp(log_probabilities(at)),
+        log_probabilities=log_probabilities,
+        stan=name,
+    )
+
+
+def _multinomial_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+    ways = special.gammaln(y.sum(axis=-1) + 1) - special.gammaln(y + 1).sum(axis=-1)
+    return ways + (y * _nominal_log_probabilities(at)).sum(axis=-1)
+
+
+def _trials(at: Conditional) -> np.ndarray:
+    return np.ones(1, dtype=int) if at.trials is None else at.trials.astype(int)
+
+
+CUMULATIVE = replace(
+    _choice_family("cumulative", "ordinal", _ordinal_log_probabilities),
+    links=(LOGIT, PROBIT),
+    parameters=(DISC,),
+    support="a whole number or an ordered Categorical",
+)
+
+CATEGORICAL = _choice_family("categorical", "nominal", _nominal_log_probabilities)
+
+MULTINOMIAL = replace(
+    CATEGORICAL,
+    name="multinomial",
+    has_trials=True,
+    support="whole numbers, zero or more, that sum to the row's trials",
+    log_density=_multinomial_log_density,
+    draw=lambda rng, at: rng.multinomial(_trials(at), CATEGORICAL.mean(at)),
+    mean=lambda at: _trials(at)[:, None] * CATEGORICAL.mean(at),
+)

@@ -1,0 +1,48 @@
+"""Link functions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+Curve = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Link:
+    """A map from a parameter to the scale of its linear predictor, and back."""
+
+    name: str
+    apply: Curve
+    inverse: Curve
+
+
+@dataclass(frozen=True)
+class ProbabilityLink(Link):
+    """A link for probabilities, with logarithms that stay accurate in both tails."""
+
+    log_cdf: Curve
+    log_survival: Curve
+
+
+def _cloglog_log_survival(eta: np.ndarray) -> np.ndarray:
+    return -np.exp(np.minimum(eta, 700))
+
+
+IDENTITY = Link("identity", np.asarray, np.asarray)
+LOG = Link("log", np.log, np.exp)
+LOG_ABOVE_ONE = Link("logm1", lambda value: np.log(value - 1), lambda eta: 1 + np.exp(eta))
+LOGIT = ProbabilityLink(
+    "logit", special.logit, special.expit, special.log_expit, lambda eta: special.log_expit(-eta)
+)
+PROBIT = ProbabilityLink(
+    "probit", special.ndtri, special.ndtr, special.log_ndtr, lambda eta: special.log_ndtr(-eta)
+)
+CLOGLOG = ProbabilityLink(
+    "cloglog",
+    lambda p: np.log(-np.log1p(-p)),
+    lambda eta: -np.expm1(_cloglog_log_survival(eta)),
+    lambda eta: np.log(-np.expm1(_cloglog_log_survival(np.maximum(eta, -700)))),
+    _cloglog_log_survival,
+)

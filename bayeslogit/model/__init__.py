@@ -1,0 +1,1 @@
+"""The checked, complete description of one model."""

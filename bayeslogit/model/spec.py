@@ -1,0 +1,62 @@
+"""A model as numbers: all that the sampler needs, and nothing about how to sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslogit.families import Family, Link
+from bayeslogit.priors.distribution import Distribution
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """The response, coded as `families.record.ResponseKind` describes."""
+
+    y: np.ndarray
+    categories: tuple[object, ...] = ()  # Labels by position; (failure, success) if binary.
+    trials: np.ndarray | None = None
+    weights: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """The population-level part of one linear predictor."""
+
+    name: str  # "mu", "mu" + a category, or a family parameter's name
+    columns: tuple[str, ...]  # brms's names. An ordinal "mu" has thresholds and no intercept.
+    X: np.ndarray  # rows x columns, uncentred
+    offset: np.ndarray  # rows; zeros if there is none
+    # Whether column 0 is an intercept whose prior holds with the other columns centred.
+    centred: bool
+    priors: tuple[Distribution, ...]  # for each column
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Group-level coefficients that share one covariance matrix."""
+
+    group: str
+    levels: tuple[object, ...]
+    codes: np.ndarray  # each row's position in `levels`
+    coefficients: tuple[tuple[str, str], ...]  # (predictor's name, column's name)
+    Z: np.ndarray  # rows x coefficients
+    sd_priors: tuple[Distribution, ...]
+    cor_prior: Distribution | None  # None if there are no correlations to estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """Linear predictors that may share covariance blocks, and the family that joins them.
+
+    Each of the family's parameters is in exactly one of `predictors`, `constants` and `fixed`.
+    """
+
+    family: Family
+    link: Link
+    response: Response
+    predictors: tuple[Predictor, ...]  # "mu", or one for each category but the first; then others
+    blocks: tuple[Block, ...]
+    constants: Mapping[str, Distribution]  # estimated, one value for all rows
+    fixed: Mapping[str, float]
+    threshold_priors: tuple[Distribution, ...] = ()  # They hold with the columns of "mu" centred.

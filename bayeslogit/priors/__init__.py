@@ -1,0 +1,1 @@
+"""Prior text, defaults, and matching priors to parameters."""
