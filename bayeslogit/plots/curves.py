@@ -1,0 +1,82 @@
+"""Curves with their intervals, over observed proportions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayeslogit.plots import style
+
+_BINS = 10
+_MOST_STEPS = 25  # A cue with no more values than this is a designed continuum, and is not binned.
+_MOST_NAMED = 7
+
+
+@dataclass(frozen=True)
+class Proportions:
+    """Observed proportions, and the number of trials behind each."""
+
+    x: np.ndarray
+    share: np.ndarray
+    trials: np.ndarray
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A probability along `x`."""
+
+    x: np.ndarray
+    band: np.ndarray  # (3, x): the centre and the two limits
+    observed: Proportions
+
+
+def bin_proportions(x: np.ndarray, successes: np.ndarray, trials: np.ndarray) -> Proportions:
+    """Pool trials at each value of `x` or, if it has many, in ten equal bins closed on the left."""
+    steps, bins = np.unique(x, return_inverse=True)
+    if len(steps) > _MOST_STEPS:
+        bins = np.digitize(x, np.linspace(steps[0], steps[-1], _BINS + 1)[1:-1])
+    counts = np.bincount(bins, trials)
+    sums = [np.bincount(bins, values)[counts > 0] for values in (x * trials, successes)]
+    counts = counts[counts > 0]
+    return Proportions(sums[0] / counts, sums[1] / counts, counts)
+
+
+def draw_curve(ax: Axes, curve: Curve, colour: str, marker: str, most_trials: float) -> tuple:
+    """Draw a curve, its band and its data, whose areas grow with their trials."""
+    centre, lower, upper = curve.band
+    ax.fill_between(curve.x, lower, upper, color=colour, alpha=style.BAND_ALPHA, linewidth=0)
+    (line,) = ax.plot(curve.x, centre, color=colour)
+    seen = curve.observed
+    areas = 4 + 20 * seen.trials / most_trials
+    points = ax.scatter(
+        seen.x, seen.share, areas, colour, marker=marker, edgecolors="w", linewidths=0.4, zorder=3
+    )
+    return line, points
+
+
+@style.styled
+def plot_curves(
+    curves: Mapping[object, Curve],
+    *,
+    names: Sequence[object],
+    xlabel: str,
+    ylabel: str,
+    ax: Axes | None,
+) -> Axes:
+    """Draw labelled curves on one panel. Those too many to tell apart are thin lines alone."""
+    ax = style.axes(ax)
+    if len(curves) > _MOST_NAMED:
+        opacity = max(0.2, min(0.7, 3 / np.sqrt(len(curves))))
+        for curve in curves.values():
+            ax.plot(curve.x, curve.band[0], color=style.colour(0), linewidth=0.6, alpha=opacity)
+    else:
+        most = max(curve.observed.trials.max(initial=1) for curve in curves.values())
+        handles = [
+            draw_curve(ax, curve, style.colour(position), style.marker(position), most)
+            for position, curve in enumerate(curves.values())
+        ]
+        if names:
+            style.legend(ax, handles, list(curves), tuple(names))
+    ax.set(xlabel=style.plain(xlabel), ylabel=style.plain(ylabel), ylim=(-0.03, 1.03))
+    return ax
