@@ -1,0 +1,170 @@
+"""From parameter sets and coded rows to the distribution of each row's response."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from bayeslogit.errors import DataError
+from bayeslogit.families import Conditional
+from bayeslogit.model import Encoded, Layout
+from bayeslogit.model.draws import Draws
+from bayeslogit.posterior.labels import listed
+from bayeslogit.posterior.options import one_of
+
+_SIMULATED_TOGETHER = 16  # Rows that share a random stream.
+
+
+def pooled(values: np.ndarray) -> np.ndarray:
+    """Merge the leading (chain, draw) axes into one."""
+    return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+
+
+class Predictions:
+    """The response's distribution in each of some coded rows, worked out a few rows at a time.
+
+    Arrays are laid out with the parameter sets adjacent in memory, so that a row's group effects
+    are added, and its draws later sorted, in contiguous runs.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        sets: Draws,
+        encoded: Encoded,
+        new_levels: str = "error",
+        seed: int | None = None,
+    ) -> None:
+        one_of("new_levels", new_levels, ("error", "sample", "zero"))
+        self.layout, self.sets, self.encoded = layout, sets, encoded
+        self.count = sets.thresholds.shape[0] * sets.thresholds.shape[1]
+        self._sample_new_levels = new_levels == "sample"
+        self._seed = seed
+        self._blocks = {i: coded for i, coded in enumerate(encoded.blocks) if coded is not None}
+        for index, coded in self._blocks.items():
+            if len(coded.new_levels) and new_levels == "error":
+                block = layout.blocks[index]
+                raise DataError(
+                    f"The grouping factor {block.group!r} has levels that the fit has not seen: "
+                    f"{listed(coded.new_levels, 8)}. It knows {listed(block.levels, 8)}. Pass "
+                    'new_levels="sample" to draw their effects from the fitted distribution, or '
+                    'new_levels="zero" for a typical level.'
+                )
+        self._known = {name: self._known_effects(name) for name in layout.predictors}
+
+    def __len__(self) -> int:
+        return len(self.encoded.index)
+
+    def _columns(self, index: int, predictor: str) -> list[int]:
+        owners = self.layout.blocks[index].coefficients
+        return [column for column, (owner, _) in enumerate(owners) if owner == predictor]
+
+    def _known_effects(self, predictor: str) -> tuple[sparse.csr_array, np.ndarray] | None:
+        """The predictor's sparse design for the fitted levels in use, and those levels' effects."""
+        designs, sources = [], []
+        for index, coded in self._blocks.items():
+            known = np.flatnonzero(coded.codes < len(self.layout.blocks[index].levels))
+            used, codes = np.unique(coded.codes[known], return_inverse=True)
+            for column in self._columns(index, predictor):
+                entries = (coded.Z[known, column], (known, codes))
+                designs.append(sparse.csr_array(entries, shape=(len(self), len(used))))
+                sources.append((pooled(self.sets.blocks[index].effects)[..., column], used))
+        if not designs:
+            return None
+        design = sparse.hstack(designs, format="csr")
+        design.eliminate_zeros()
+        effects = np.empty((design.shape[1], self.count))
+        start = 0
+        for values, used in sources:
+            for piece in np.split(used, range(128, len(used), 128)):  # To transpose within cache.
+                effects[start : start + len(piece)] = values[:, piece].T
+                start += len(piece)
+        return design, effects
+
+    def _generator(self, *keys: object) -> np.random.Generator:
+        """A random stream that depends on the fit, the seed and the keys, and on nothing else."""
+        digest = hashlib.sha256(self._fingerprint + repr(keys).encode()).digest()
+        return np.random.default_rng(int.from_bytes(digest))
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        sets = self.sets
+        arrays = [*sets.coefficients.values(), sets.thresholds, *(one.sd for one in sets.blocks)]
+        return b"".join([repr(self._seed).encode(), *(one[0, 0].tobytes() for one in arrays)])
+
+    @cached_property
+    def _covariance_roots(self) -> dict[int, np.ndarray]:
+        roots = {}
+        for index in self._blocks:
+            # Not a Cholesky factor, which fails when a correlation rounds to one.
+            sizes, directions = np.linalg.eigh(pooled(self.sets.blocks[index].cor))
+            root = directions * np.sqrt(np.maximum(sizes, 0))[:, None, :]
+            roots[index] = pooled(self.sets.blocks[index].sd)[..., None] * root
+        return roots
+
+    def _add_new_effects(self, eta: dict[str, np.ndarray], rows: np.ndarray) -> None:
+        for index, coded in self._blocks.items():
+            codes = coded.codes[rows] - len(self.layout.blocks[index].levels)
+            for code in np.unique(codes[codes >= 0]):
+                # Keyed by label, so a new level has the same effects in every chunk and call.
+                root = self._covariance_roots[index]
+                rng = self._generator(index, str(coded.new_levels[code]))
+                effects = np.einsum("sij,sj->is", root, rng.standard_normal(root.shape[:2]))
+                members = codes == code
+                for name, values in eta.items():
+                    columns = self._columns(index, name)
+                    values[members] += coded.Z[rows[members]][:, columns] @ effects[columns]
+
+    def linear(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Return every linear predictor at those positions, as (rows, sets)."""
+        eta = {}
+        for name, known in self._known.items():
+            eta[name] = self.encoded.X[name][rows] @ pooled(self.sets.coefficients[name]).T
+            if known is not None:
+                eta[name] += known[0][rows] @ known[1]
+            if (offset := self.encoded.offset[name][rows]).any():
+                eta[name] += offset[:, None]
+        if self._sample_new_levels:
+            self._add_new_effects(eta, rows)
+        return eta
+
+    def at(self, rows: np.ndarray) -> Conditional:
+        """Return the distribution at those positions, with a leading axis of parameter sets."""
+        layout, eta = self.layout, self.linear(rows)
+        parameters = {name: np.full((1, 1), value) for name, value in layout.fixed.items()}
+        parameters |= {name: pooled(one)[:, None] for name, one in self.sets.constants.items()}
+        for parameter in layout.family.parameters:
+            if parameter.name in eta:
+                parameters[parameter.name] = parameter.link.inverse(eta[parameter.name].T)
+        main = [eta[name] for name in layout.main]
+        return Conditional(
+            link=layout.link,
+            eta=np.stack(main).T if layout.family.kind == "nominal" else main[0].T,
+            parameters=parameters,
+            thresholds=pooled(self.sets.thresholds) if layout.family.kind == "ordinal" else None,
+            trials=None if self.encoded.trials is None else self.encoded.trials[rows],
+        )
+
+    def simulate(self, rows: np.ndarray) -> np.ndarray:
+        """Return simulated responses, (sets, rows, ...), the same whichever rows are asked for."""
+        size = _SIMULATED_TOGETHER
+        batches, place = np.unique(rows // size, return_inverse=True)
+        simulated = [
+            self.layout.family.draw(
+                self._generator(self._rows_digest, int(batch)),
+                self.at(np.arange(batch * size, min((batch + 1) * size, len(self)))),
+            )
+            for batch in batches
+        ]
+        return np.concatenate(simulated, axis=1)[:, place * size + rows % size]
+
+    @cached_property
+    def _rows_digest(self) -> str:
+        # Other rows get other noise, or it would cancel in a difference of two predictions.
+        arrays = [*self.encoded.X.values(), *self.encoded.offset.values()]
+        arrays += [part for coded in self._blocks.values() for part in (coded.Z, coded.codes)]
+        digest = hashlib.sha256(repr([one.new_levels for one in self._blocks.values()]).encode())
+        for array in arrays:
+            digest.update(array.tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,73 @@
+"""Turning a quantity's value under each parameter set into an estimate and an interval."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Protocol
+
+import numpy as np
+
+from bayeslogit.errors import BayesLogitError
+
+
+class Summariser(Protocol):
+    """How one kind of fit summarises. Results combine only if their summarisers are equal."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The parameter sets, as (chains, draws)."""
+
+    def headings(self, prob: float) -> tuple[str, str, str, str]:
+        """The names of the columns for the centre, the spread and the interval's two ends."""
+
+    def columns(self, values: np.ndarray, prob: float) -> dict[str, np.ndarray]:
+        """The table's columns, from values of shape (quantities, sets) that it must not change."""
+
+
+def check_prob(prob: float) -> float:
+    if not isinstance(prob, Real) or not 0 < prob < 1:
+        raise BayesLogitError(
+            f"An interval's probability lies between 0 and 1, as 0.95: not {prob!r}."
+        )
+    return float(prob)
+
+
+@dataclass(frozen=True)
+class DrawSummariser:
+    """Moments and equal-tailed intervals of draws. Draws that are NaN are left out."""
+
+    shape: tuple[int, int]
+
+    def headings(self, prob: float) -> tuple[str, str, str, str]:
+        return "mean", "sd", f"q{50 * (1 - prob):.6g}", f"q{50 * (1 + prob):.6g}"
+
+    def columns(self, values: np.ndarray, prob: float) -> dict[str, np.ndarray]:
+        # One vectorised sort is several times quicker than `np.quantile`'s partitions.
+        ordered = np.array(values, dtype=float, order="C")
+        ordered.sort(axis=1)
+        counts = np.full(len(ordered), ordered.shape[1])
+        missing = np.isnan(ordered) if np.isnan(ordered[:, -1]).any() else None
+        if missing is not None:
+            counts -= missing.sum(axis=1)
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            lower, median, upper = _quantiles(
+                ordered, counts, [(1 - prob) / 2, 0.5, (1 + prob) / 2]
+            )
+            if missing is not None:
+                ordered[missing] = 0
+            mean = ordered.sum(axis=1) / counts
+            ordered -= mean[:, None]
+            if missing is not None:
+                ordered[missing] = 0
+            sd = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / np.maximum(counts - 1, 0))
+        *_, low, high = self.headings(prob)
+        return {"mean": mean, "sd": sd, "median": median, low: lower, high: upper}
+
+
+def _quantiles(ordered: np.ndarray, counts: np.ndarray, probs: list[float]) -> np.ndarray:
+    """Interpolate linearly among the first `counts` values of each sorted row."""
+    places = np.multiply.outer(probs, np.maximum(counts - 1, 0))
+    rows = np.arange(len(ordered))
+    below = ordered[rows, np.floor(places).astype(int)]
+    above = ordered[rows, np.ceil(places).astype(int)]
+    share = places % 1
+    return np.where(below == above, below, (1 - share) * below + share * above)
