@@ -41,7 +41,8 @@ async def _install(prefix: Path, specs: list[str]) -> None:
         gateway=Gateway(cache_dir=downloads / "index"),
         virtual_packages=VirtualPackage.detect(),
     )
-    await install(records, prefix, cache_dir=downloads / "packages", reporter=_Downloads(records))
+    reporter = _Downloads(records)  # type: ignore[abstract]  # Its other callbacks do nothing.
+    await install(records, prefix, cache_dir=downloads / "packages", reporter=reporter)
     shutil.rmtree(downloads, ignore_errors=True)
 
 
