@@ -1,0 +1,1 @@
+"""Timings. Each command is a module: `python -m benchmarks.speed`, and so on."""

@@ -1,0 +1,103 @@
+"""The baseline: brms's own program, at brms's defaults, built by CmdStan's own makefile.
+
+brms is GPL, so its programs are generated here and kept in the cache, never in the repository.
+Only CmdStan's time is counted. R's is left out, which favours brms.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.sampler import toolchain
+from bayeslogit.sampler.cache import cache_folder
+from benchmarks.cases import Case
+from benchmarks.measure import CHAINS, DRAWS, Run, summarise, timed
+
+SCRIPT = Path(__file__).with_name("brms_program.R")
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
+
+
+def _request(case: Case, frame: pd.DataFrame) -> dict[str, object]:
+    labelled = frame.select_dtypes(exclude="number").astype("category")
+    request = {
+        "formulas": [case.formula] if isinstance(case.formula, str) else case.formula,
+        "family": case.family,
+        "priors": [{"prior": text, "class": class_} for class_, text in case.priors.items()],
+        "contrasts": case.contrasts,
+        "levels": {name: list(map(str, x.cat.categories)) for name, x in labelled.items()},
+        "nonlinear": case.nonlinear is not None,
+    }
+    return request | (asdict(case.nonlinear) if case.nonlinear else {})
+
+
+def generate(case: Case) -> Path:
+    """Return a folder with brms's `model.stan`, `data.json` and `names.json` for a case."""
+    frame = case.frame()
+    request, rows = json.dumps(_request(case, frame)), frame.to_csv(index=False)
+    folder = cache_folder() / "benchmarks" / f"{case.name}-{_digest(request, rows)}"
+    if not (folder / "names.json").exists():
+        # R has a prefix of its own, since rstan does not load beside CmdStan's TBB.
+        specs = ["r-base=4.4", "r-brms=2.23", "r-jsonlite"]
+        r = toolchain.install("brms-2.23", specs, progress=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "request.json").write_text(request)
+        (folder / "frame.csv").write_text(rows)
+        subprocess.run([r / "bin" / "Rscript", "--vanilla", SCRIPT], cwd=folder, check=True)
+    return folder
+
+
+def _executable(program: Path) -> Path:
+    built = program.parent.with_name(f"program-{_digest(program.read_text())}")
+    if not built.exists():
+        stan = toolchain.installed(progress=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            shutil.copy(program, scratch)
+            target = Path(scratch, program.stem)
+            make = ["make", "--silent", target]
+            subprocess.run(
+                make, cwd=stan.cmdstan, env=stan.environment(), check=True, stdout=subprocess.PIPE
+            )
+            os.replace(shutil.move(target, f"{built}.part"), built)
+    return built
+
+
+def names(case: Case) -> dict[str, str]:
+    """Map CmdStan's column names to the names in our summary."""
+    renamed = case.nonlinear.names if case.nonlinear else {}
+    labels = json.loads((generate(case) / "names.json").read_text())
+    return {column: renamed.get(name, name) for column, name in labels.items()}
+
+
+def baseline(case: Case, seed: int, *, reuse: bool = False) -> Run:
+    """Run brms's program. With `reuse`, an earlier run on this machine stands in for it."""
+    folder = generate(case)
+    stored = folder / f"run-{seed}.json"
+    if reuse and stored.exists():
+        return Run(**json.loads(stored.read_text()))
+    program, labels = _executable(folder / "model.stan"), names(case)
+    with tempfile.TemporaryDirectory() as scratch:
+        outputs = [Path(scratch, f"{chain}.csv") for chain in range(1, CHAINS + 1)]
+        with timed() as clock:
+            for output in outputs:
+                arguments = [f"id={output.stem}", "random", f"seed={seed}", "method=sample"]
+                files = ["data", "file=data.json", "output", f"file={output}"]
+                command = [program, *arguments, *files]
+                subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        wanted = {*labels, "divergent__"}
+        table = pd.concat(pd.read_csv(o, comment="#", usecols=wanted.__contains__) for o in outputs)
+    divergences = int(table.pop("divergent__").sum())
+    draws = {labels[column]: np.reshape(x.values, (CHAINS, DRAWS)) for column, x in table.items()}
+    run = Run(clock.cpu, divergences, 0, summarise(draws))
+    stored.write_text(json.dumps(asdict(run)))
+    return run

@@ -1,0 +1,109 @@
+"""The measure: the least ESS over a summary's parameters, for each CPU second."""
+
+import os
+import resource
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import bayeslogit as bl
+from benchmarks.cases import Case
+
+CHAINS, DRAWS = 4, 1000
+
+
+@dataclass
+class Clock:
+    cpu: float = 0.0  # seconds, this process and its finished children together
+    wall: float = 0.0
+
+
+def _cpu_seconds() -> float:
+    uses = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(use.ru_utime + use.ru_stime for use in uses)
+
+
+@contextmanager
+def timed() -> Iterator[Clock]:
+    clock, cpu, wall = Clock(), _cpu_seconds(), time.perf_counter()
+    yield clock
+    clock.cpu, clock.wall = _cpu_seconds() - cpu, time.perf_counter() - wall
+
+
+@dataclass(frozen=True)
+class Run:
+    """One fit by one sampler."""
+
+    cpu: float
+    divergences: int
+    retries: int
+    parameters: dict[str, dict[str, float]]  # by name, as `summarise` gives them
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.parameters).T
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.table.rhat.max() < 1.05)
+
+    def speed(self, ess: str = "ess_bulk") -> float:
+        return float(self.table[ess].min() / self.cpu)
+
+
+def summarise(draws: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
+    """Summarise (chain, draw) arrays, by the same code whichever sampler made them."""
+    from arviz_stats.base import array_stats as stats
+
+    return {
+        name: {
+            "mean": float(x.mean()),
+            "sd": float(x.std(ddof=1)),
+            "mcse_mean": float(stats.mcse(x, method="mean")),
+            "mcse_sd": float(stats.mcse(x, method="sd")),
+            "ess_bulk": float(stats.ess(x, method="bulk")),
+            "ess_tail": float(stats.ess(x, method="tail", prob=(0.05, 0.95))),
+            "rhat": float(stats.rhat(x)),
+        }
+        for name, x in draws.items()
+    }
+
+
+def warm_up(case: Case) -> None:
+    """Compile the case's program and import what a fit needs, so that neither is timed."""
+    with warnings.catch_warnings(action="ignore", category=bl.ConvergenceWarning):
+        bl.brm(case.formula, case.frame(), **case.options, chains=1, draws=100, progress=False)
+
+
+def ours(case: Case, seed: int) -> Run:
+    """Time `bl.brm`, at its default settings, from the call to the returned fit."""
+    frame, options = case.frame(), case.options
+    with timed() as clock:
+        fit = bl.brm(case.formula, frame, **options, seed=seed, progress=False)
+    draws = {name: x.to_numpy().reshape(CHAINS, DRAWS) for name, x in fit.draws().items()}
+    return Run(clock.cpu, fit.diagnostics.divergences, fit.diagnostics.retries, summarise(draws))
+
+
+def disagreement(first: list[Run], second: list[Run], statistic: str) -> pd.Series:
+    """Each parameter's difference in "mean" or "sd", pooled over seeds, in standard errors."""
+
+    def pooled(runs: list[Run]) -> tuple[pd.Series, pd.Series]:
+        value = sum(run.table[statistic] for run in runs) / len(runs)
+        return value, sum(run.table[f"mcse_{statistic}"] ** 2 for run in runs) / len(runs) ** 2
+
+    (a, a_variance), (b, b_variance) = pooled(first), pooled(second)
+    if unmatched := set(a.index) ^ set(b.index):
+        raise ValueError(f"Only one of the two fits has {sorted(unmatched)}.")
+    return (a - b) / np.sqrt(a_variance + b_variance)
+
+
+def machine() -> str:
+    from bayeslogit.sampler.compiler import FLAGS
+
+    system = os.uname()
+    return f"{system.sysname} {system.machine}, {os.cpu_count()} cores, {FLAGS}"

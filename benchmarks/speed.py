@@ -1,0 +1,95 @@
+"""Effective draws a CPU second, ours beside brms's, and whether the two posteriors agree."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+
+from benchmarks import brms, measure
+from benchmarks.cases import CASES, Case
+from benchmarks.measure import Run
+
+SETS = {
+    "first": ("first",),
+    "tuning": ("tuning",),
+    "held-out": ("held out",),
+    "second": ("tuning", "held out"),
+}
+LEGEND = """\
+brms, ours: least bulk ESS for each CPU second (medians over seeds); bulk, tail: ours / brms.
+cpu: seconds. div: divergences, all seeds. z: the largest difference between the two posteriors'
+means, and SDs, in Monte Carlo standard errors."""
+
+
+def _median_speed(runs: list[Run], ess: str) -> float:
+    return float(np.median([run.speed(ess) for run in runs]))
+
+
+def compare(case: Case, seeds: range, *, reuse: bool) -> dict[str, object]:
+    """Run both samplers, seed by seed, and return the case's row of the table."""
+    measure.warm_up(case)
+    ours, theirs = [], []
+    for seed in seeds:
+        ours.append(measure.ours(case, seed))
+        # While developing, one stored run is enough to tune against.
+        if not (reuse and theirs):
+            theirs.append(brms.baseline(case, seed, reuse=reuse))
+    return {
+        "model": case.name,
+        "part": case.part,
+        "about": case.about,
+        "brms": _median_speed(theirs, "ess_bulk"),
+        "ours": _median_speed(ours, "ess_bulk"),
+        "bulk": _median_speed(ours, "ess_bulk") / _median_speed(theirs, "ess_bulk"),
+        "tail": _median_speed(ours, "ess_tail") / _median_speed(theirs, "ess_tail"),
+        "cpu_brms": np.median([run.cpu for run in theirs]),
+        "cpu_ours": np.median([run.cpu for run in ours]),
+        "div_brms": sum(run.divergences for run in theirs),
+        "div_ours": sum(run.divergences for run in ours),
+        "retries": sum(run.retries for run in ours),
+        "z_mean": measure.disagreement(ours, theirs, "mean").abs().max(),
+        "z_sd": measure.disagreement(ours, theirs, "sd").abs().max(),
+    }
+
+
+def report(table: pd.DataFrame) -> None:
+    print(f"\n{table.to_string(index=False, float_format='{:.2f}'.format)}\n\n{LEGEND}\n")
+    groups = {name: table.part.isin(parts) for name, parts in SETS.items()}
+    groups["chapter 10"] = table.model.isin(["gender_vtl", "gender_sdt"])
+    for name, chosen in groups.items():
+        if chosen.any():
+            bulk, tail = table.bulk[chosen], table["tail"][chosen]
+            print(
+                f"{name} ({chosen.sum()} models): bulk {gmean(bulk):.1f} times brms in geometric "
+                f"mean, least {bulk.min():.1f}; tail {gmean(tail):.1f}, least {tail.min():.1f}"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", help=f"models, or sets: {', '.join([*SETS, *CASES])}")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--reuse", action="store_true", help="for development: a stored brms run")
+    parser.add_argument("--csv", type=Path, help="also write the table here, after each model")
+    options = parser.parse_args()
+    asked = options.models or ["first", "second"]
+    if unknown := set(asked) - {*SETS, *CASES}:
+        parser.error(f"no such model or set: {', '.join(sorted(unknown))}")
+    parts = {part for name in asked for part in SETS.get(name, ())}
+    print(measure.machine())
+    if options.reuse:
+        print("brms's figures are from an earlier run: these ratios are not for publication.")
+    rows = []
+    for case in CASES.values():
+        if case.name in asked or case.part in parts:
+            rows.append(compare(case, range(1, options.seeds + 1), reuse=options.reuse))
+            print(f"{case.name}: {rows[-1]['bulk']:.1f} times brms", flush=True)
+            if options.csv:
+                pd.DataFrame(rows).to_csv(options.csv, index=False)
+    report(pd.DataFrame(rows))
+
+
+if __name__ == "__main__":
+    main()
