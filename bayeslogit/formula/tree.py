@@ -50,6 +50,10 @@ class Node:
 class Name(Node):
     name: str
 
+    @classmethod
+    def of(cls, name: str) -> "Name":
+        return cls(Place(name, 0, len(name)), name)
+
     def __str__(self) -> str:
         return self.name
 

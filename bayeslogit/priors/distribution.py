@@ -9,3 +9,10 @@ class Distribution:
 
     name: str
     arguments: tuple[float, ...] = ()
+
+    def __str__(self) -> str:
+        arguments = ", ".join(f"{argument:.15g}" for argument in self.arguments)
+        return f"{self.name}({arguments})" if arguments else self.name
+
+
+FLAT = Distribution("flat")

@@ -1,0 +1,146 @@
+"""The columns that a model uses, taken from the user's frame as numbers or labels."""
+
+import datetime
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.design.labels import Labels, Values, listing, plain, spelling_key
+from bayeslogit.design.misread import date_error
+from bayeslogit.errors import DataError
+
+Table = Mapping[str, Values]  # int64 or float64 arrays, or labels, by column name
+
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
+_HEADER_SEARCH = 20  # Rows and columns in which to look for a misplaced header.
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """Return the data as a pandas frame that has rows."""
+    if not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    if not isinstance(data, pd.DataFrame):
+        raise DataError(
+            f"The data must be a pandas DataFrame, or have to_pandas(), but its type is "
+            f"{type(data).__name__}. Make one with pd.DataFrame(...) or pd.read_csv(...)."
+        )
+    if len(data) == 0:
+        raise DataError("The data frame is empty: it has no rows. Check how it was filtered.")
+    return data
+
+
+def read_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Values]:
+    """Read the named columns, whatever their dtype. Missing numbers are NaN."""
+    positions: dict[str, list[int]] = {}
+    for position, column in enumerate(frame.columns):
+        positions.setdefault(str(column), []).append(position)
+    table = {}
+    for name in names:
+        if name not in positions:
+            raise DataError(f"The data have no column {name!r}. {_why_absent(name, frame)}")
+        if len(positions[name]) > 1:
+            raise DataError(f"The data have several columns named {name!r}. Rename or drop some.")
+        table[name] = _read(frame.iloc[:, positions[name][0]], name)
+    return table
+
+
+def missing_rows(table: Table) -> dict[str, np.ndarray]:
+    """Return a mask of the missing rows for each column that has any."""
+    masks = {
+        name: values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
+        for name, values in table.items()
+    }
+    return {name: mask for name, mask in masks.items() if mask.any()}
+
+
+def count_missing(masks: Mapping[str, np.ndarray]) -> str:
+    return ", ".join(f"{name}: {mask.sum():,}" for name, mask in masks.items())
+
+
+def to_frame(table: Table, index: pd.Index) -> pd.DataFrame:
+    columns = {
+        name: values.to_pandas() if isinstance(values, Labels) else values
+        for name, values in table.items()
+    }
+    return pd.DataFrame(columns, index=index)
+
+
+def _read(column: pd.Series, name: str) -> Values:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = tuple(map(plain, column.dtype.categories.tolist()))
+        if len(set(map(str, levels))) < len(levels):
+            raise DataError(
+                f"{name!r} has categories that read alike: {listing(levels)}. Merge them."
+            )
+        codes = np.array(column.array.codes, dtype=np.intp)
+        return Labels(codes, levels, declared=True, ordered=bool(column.dtype.ordered))
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "if":
+        return column.to_numpy(np.int64 if column.dtype.kind == "i" else np.float64, copy=True)
+    if column.dtype.kind == "f":
+        return column.to_numpy(np.float64, na_value=np.nan, copy=True)
+    try:
+        codes, distinct = pd.factorize(column)
+    except (TypeError, NotImplementedError):
+        raise DataError(f"{name!r} holds lists or the like. Give each cell one value.") from None
+    return _from_distinct(codes, distinct.tolist(), name)
+
+
+def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Values:
+    kinds = set(map(type, distinct))
+    if any(issubclass(kind, _TIMES) for kind in kinds):
+        raise date_error(name, [str(value) for value in distinct if isinstance(value, _TIMES)])
+    for kind in kinds:
+        if not issubclass(kind, str | Real | Decimal | np.bool_):
+            raise DataError(
+                f"{name!r} holds values of type {kind.__name__}. Convert it to numbers or text."
+            )
+    if kinds and kinds <= {bool, np.bool_}:
+        return Labels(np.array([*distinct, -1], dtype=np.intp)[codes], (False, True))
+    if any(issubclass(kind, str) for kind in kinds):
+        texts = [str(plain(value)) for value in distinct]
+        levels = sorted({text for text in texts if text.strip()})  # A blank cell is missing.
+        position = {level: index for index, level in enumerate(levels)}
+        recode = np.array([*(position.get(text, -1) for text in texts), -1], dtype=np.intp)
+        return Labels(recode[codes], tuple(levels))
+    whole = all(issubclass(kind, Integral) for kind in kinds) and codes.min() >= 0
+    if whole and max(map(abs, distinct)) < 2**63:
+        return np.array(distinct, dtype=np.int64)[codes]
+    numbers = np.array([*distinct, np.nan], dtype=np.float64)
+    if len(np.unique(numbers)) < len(numbers):
+        raise DataError(
+            f"{name!r} has numbers too long to tell apart. For ids, use .astype('string')."
+        )
+    return numbers[codes]
+
+
+def _why_absent(name: str, frame: pd.DataFrame) -> str:
+    columns = [str(column) for column in frame.columns]
+    for column in columns:
+        if spelling_key(column) == spelling_key(name):
+            return f"Did you mean {column!a}? It differs only in case, spacing or Unicode form."
+        for separator in ";\t,|":
+            if name in (part.strip(" \"'") for part in column.split(separator)):
+                return (
+                    f"The file seems to have been read as one column, {column[:80]!r}. Read it "
+                    f"again with pd.read_csv(..., sep={separator!r}), and decimal=',' if need be."
+                )
+    if name in frame.index.names:
+        return "It is in the index: pass data.reset_index()."
+    corner = frame.iloc[:_HEADER_SEARCH, : 10 * _HEADER_SEARCH]
+    for row, cells in enumerate(corner.itertuples(name=None)):
+        index = cells[0] if isinstance(cells[0], tuple) else cells[:1]
+        texts = (cell for cell in (*index, *cells[1:]) if isinstance(cell, str))
+        if any(name in re.split(r"\s*[;\t]\s*", text.strip()) for text in texts):
+            return (
+                f"That name is in row {row} of the data, so a title row ({columns[0][:60]!r}) "
+                "seems to have been read as the header. Read the file again with skiprows=."
+            )
+    if close := difflib.get_close_matches(name[:100], columns, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Its columns are {listing(columns, 20)}. Add the column or correct the name."

@@ -1,0 +1,183 @@
+"""Design matrices, with the columns and names that brms gives."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayeslogit.design.labels import Labels, known_codes, label_text, listing
+from bayeslogit.design.variables import Evaluator, factor_column
+from bayeslogit.errors import DataError
+from bayeslogit.formula import Name, Node, names_in
+from bayeslogit.formula.terms import INTERCEPT, Terms
+
+MAX_COLUMNS = 5_000
+
+_BRMS_SPELLING = str.maketrans(
+    {"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ"} | dict.fromkeys(" ()[],\"'?")
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    """One variable as one term codes it."""
+
+    node: Node
+    levels: tuple[object, ...]  # empty for numbers
+    coding: str  # "number", "full", "treatment" or "sum"
+    suffixes: tuple[str, ...]  # one for each of its columns
+
+    def matrix(self, evaluator: Evaluator) -> np.ndarray:
+        if not self.levels:
+            return np.asarray(evaluator.values(self.node), dtype=float).reshape(evaluator.rows, -1)
+        codes = known_codes(evaluator.values(self.node), self.levels, str(self.node))
+        full = np.zeros((len(codes), len(self.levels)))
+        full[np.arange(len(codes)), codes] = 1
+        if self.coding == "sum":
+            return full[:, :-1] - full[:, -1:]
+        return full[:, 1:] if self.coding == "treatment" else full
+
+    def names(self, *, verbatim: bool) -> list[str]:
+        if verbatim:
+            return [f"{self.node}[{end}]" if end else str(self.node) for end in self.suffixes]
+        stem = str(self.node)
+        stem = stem if isinstance(self.node, Name) else stem.translate(_BRMS_SPELLING)
+        return [stem + end.translate(_BRMS_SPELLING) for end in self.suffixes]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """How a frame becomes one matrix and its offset."""
+
+    parts: tuple[tuple[Part, ...], ...]  # for each term
+    intercept: bool  # Column 0 is the intercept.
+    centred: bool  # Its prior holds with the other columns centred.
+    offsets: tuple[Node, ...] = ()
+
+    @cached_property
+    def width(self) -> int:
+        return self.intercept + sum(map(_width, self.parts))
+
+    @cached_property
+    def slices(self) -> tuple[slice, ...]:
+        """Each term's columns."""
+        edges = itertools.accumulate(map(_width, self.parts), initial=int(self.intercept))
+        return tuple(itertools.starmap(slice, itertools.pairwise(edges)))
+
+    @cached_property
+    def terms(self) -> dict[str, slice]:
+        """Each term's columns, by the term's label."""
+        labels = (":".join(str(part.node) for part in term) for term in self.parts)
+        return dict(zip(labels, self.slices, strict=True))
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The data's columns that it needs."""
+        return names_in(*(part.node for term in self.parts for part in term), *self.offsets)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """brms's names. Those that it would spell alike are written `factor[level]` instead."""
+        usual = self._names(verbatim=False)
+        counts = Counter(usual)
+        if len(counts) == len(usual):
+            return usual
+        pairs = zip(usual, self._names(verbatim=True), strict=True)
+        return tuple(name if counts[name] == 1 else exact for name, exact in pairs)
+
+    def _names(self, *, verbatim: bool) -> tuple[str, ...]:
+        names = [INTERCEPT] * self.intercept
+        for term in self.parts:
+            names += map(":".join, crossed([part.names(verbatim=verbatim) for part in term]))
+        return tuple(names)
+
+    def without_intercept(self) -> "Design":
+        """Leave out the intercept's column and keep the contrasts, as thresholds require."""
+        return replace(self, intercept=False, centred=False)
+
+    def matrix(self, evaluator: Evaluator) -> np.ndarray:
+        X = np.ones((evaluator.rows, self.width))
+        coded = {part: part.matrix(evaluator) for part in set().union(*self.parts)}
+        for term, columns in zip(self.parts, self.slices, strict=True):
+            product = coded[term[0]]
+            with np.errstate(over="ignore", invalid="ignore"):
+                for part in term[1:]:
+                    product = (coded[part][:, :, None] * product[:, None, :]).reshape(len(X), -1)
+            X[:, columns] = product
+        return X
+
+    def offset(self, evaluator: Evaluator) -> np.ndarray:
+        return sum(map(evaluator.numbers, self.offsets), np.zeros(evaluator.rows))
+
+
+def crossed(choices: Sequence[Sequence[object]]) -> Iterator[tuple]:
+    """Yield every combination, with the first item varying fastest, as a term's columns do."""
+    return (combination[::-1] for combination in itertools.product(*reversed(choices)))
+
+
+def plan_design(
+    terms: Terms, evaluator: Evaluator, contrasts: Mapping[str, str], offsets: tuple[Node, ...] = ()
+) -> Design:
+    """Choose each term's coding from the training data, by R's rule. No matrix is made yet."""
+    variables = dict.fromkeys(node for term in terms.terms for node in term)
+    reduced = {node: _reduced_part(node, evaluator, contrasts) for node in variables}
+    bits = {node: 1 << position for position, node in enumerate(variables)}
+    covered = {0}  # Every subset of an earlier term, as bits.
+    needs_level = not terms.intercept  # Without an intercept, the first factor stands in for it.
+    coded = []
+    for term in terms.terms:
+        whole = sum(bits[node] for node in term)
+        parts = []
+        for node in term:
+            part = reduced[node]
+            if part.levels and (needs_level or whole - bits[node] not in covered):
+                part = replace(part, coding="full", suffixes=tuple(map(label_text, part.levels)))
+                needs_level = False
+            parts.append(part)
+        coded.append(tuple(parts))
+        _cover(whole, covered)
+    design = Design(tuple(coded), terms.intercept, terms.centred, offsets)
+    if design.width > MAX_COLUMNS:
+        label, columns = max(design.terms.items(), key=lambda item: item[1].stop - item[1].start)
+        raise DataError(
+            f"The design would have {design.width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            f"The term {label} alone makes {columns.stop - columns.start:,}. A factor with many "
+            "levels belongs in a group term, such as (1 | g)."
+        )
+    return design
+
+
+def _cover(term: int, covered: set[int]) -> None:
+    if term not in covered:
+        covered.add(term)
+        rest = term
+        while rest:
+            lowest = rest & -rest
+            _cover(term - lowest, covered)
+            rest -= lowest
+
+
+def _width(term: tuple[Part, ...]) -> int:
+    return math.prod(len(part.suffixes) for part in term)
+
+
+def _reduced_part(node: Node, evaluator: Evaluator, contrasts: Mapping[str, str]) -> Part:
+    values = evaluator.values(node)
+    if not isinstance(values, Labels):
+        several = values.ndim > 1 and values.shape[1] > 1
+        suffixes = tuple(str(n + 1) for n in range(values.shape[1])) if several else ("",)
+        return Part(node, (), "number", suffixes)
+    levels = values.observed().levels
+    if len(levels) < 2:
+        raise DataError(
+            f"The factor {str(node)!r} has only one level in the rows used: {listing(levels)}. "
+            "Drop it from the formula, or add rows with another level."
+        )
+    sources = [factor_column(node)] if factor_column(node) else names_in(node)
+    if sources and all(contrasts[str(name)] == "sum" for name in sources):
+        return Part(node, levels, "sum", tuple(map(str, range(1, len(levels)))))
+    return Part(node, levels, "treatment", tuple(map(label_text, levels[1:])))

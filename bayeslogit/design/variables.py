@@ -1,0 +1,196 @@
+"""The values of a formula's variables. Transforms remember what the training data taught them."""
+
+from typing import Any
+
+import numpy as np
+
+from bayeslogit.design.frames import Table
+from bayeslogit.design.labels import Labels, Values, as_labels, known_codes, listing
+from bayeslogit.design.misread import text_error
+from bayeslogit.errors import DataError
+from bayeslogit.formula import Call, Constant, Name, Node, evaluate
+from bayeslogit.formula.arithmetic import FUNCTIONS, constant_value
+
+MAX_POLYNOMIAL_DEGREE = 20
+
+_FACTOR_CALLS = ("factor", "as.factor", "C")
+# Each transform's arguments after the first, in order.
+_OPTIONS = {
+    "I": (),
+    "center": (),
+    "scale": ("center", "scale"),
+    "rescale": (),
+    "poly": ("degree", "raw"),
+    **dict.fromkeys(_FACTOR_CALLS, ()),
+}
+
+Memory = dict[Node, Any]  # By call: the centre and spread, or the polynomial basis.
+
+
+def factor_column(node: Node) -> str | None:
+    """Return the column of `factor(column)`, or None for any other expression."""
+    match node:
+        case Call(function=function, arguments=(Name(name=name),)) if function in _FACTOR_CALLS:
+            return name
+    return None
+
+
+class Evaluator:
+    """Computes variables on one table. A transform not yet in `memory` learns from this table."""
+
+    def __init__(self, table: Table, rows: int, memory: Memory, *, finite: bool = True) -> None:
+        self.finite = finite  # Whether to refuse a value that is infinite or undefined.
+        self.table = table
+        self.rows = rows
+        self._memory = memory
+        self._cache: dict[Node, Values] = {}
+
+    def values(self, node: Node) -> Values:
+        """Return labels, a vector of finite numbers or, for a polynomial, a matrix."""
+        if isinstance(node, Name):
+            return self.table[node.name]
+        if node not in self._cache:
+            with np.errstate(all="ignore"):
+                self._cache[node] = self._compute(node)
+        return self._cache[node]
+
+    def numbers(self, node: Node) -> np.ndarray:
+        """Return a vector of floats, with TRUE as 1."""
+        values = self.values(node)
+        if isinstance(values, Labels):
+            if any(isinstance(level, str) for level in values.levels):
+                raise text_error(str(node), [str(level) for level in values.levels])
+            values = values.to_array()
+        if values.ndim > 1:
+            raise node.place.error("poly() makes several columns, so it must be a term of its own.")
+        return np.asarray(values, dtype=float)
+
+    def _compute(self, node: Node) -> Values:
+        if isinstance(node, Call) and node.function in _FACTOR_CALLS:
+            _options(node)
+            inner = self.values(node.arguments[0])
+            return (
+                inner if isinstance(inner, Labels) else as_labels(self._vector(node.arguments[0]))
+            )
+        if isinstance(node, Call) and node.function == "poly":
+            result = self._polynomial(node)
+        else:
+            result = np.asarray(evaluate(node, self._lookup, self._transform))
+            if result.ndim == 0:
+                result = np.full(self.rows, result)
+            if result.dtype.kind not in "if":
+                return as_labels(result)
+        undefined = ~np.isfinite(result.reshape(self.rows, -1)).all(axis=1)
+        if self.finite and undefined.any():
+            raise DataError(
+                f"{node} is infinite or undefined in {undefined.sum():,} rows"
+                f"{self._at(node, undefined)}. Drop or correct those rows, or change the transform."
+            )
+        return result
+
+    def _vector(self, node: Node) -> np.ndarray:
+        values = self.values(node)
+        return values if isinstance(values, np.ndarray) and values.ndim == 1 else self.numbers(node)
+
+    def _at(self, node: Node, rows: np.ndarray) -> str:
+        for part in node.walk():
+            if isinstance(part, Name):
+                values = dict.fromkeys(self._lookup(part)[rows].tolist())
+                return f", where {part} is {listing(values, 5)}"
+        return ""
+
+    def _lookup(self, name: Name) -> np.ndarray:
+        values = self.table[name.name]
+        return values.to_array() if isinstance(values, Labels) else values
+
+    def _transform(self, call: Call) -> np.ndarray:
+        options = _options(call)
+        argument = call.arguments[0]
+        if call.function == "I":
+            return evaluate(argument, self._lookup, self._transform)
+        if call.function in ("poly", *_FACTOR_CALLS):
+            raise call.place.error(f"{call.function}() must be a term of its own.")
+        x = self._two_labels(argument) if call.function == "rescale" else self.numbers(argument)
+        if call not in self._memory:
+            self._memory[call] = _centre_and_spread(call, x, options)
+        centre, spread = self._memory[call]
+        return (x - centre) / spread
+
+    def _two_labels(self, node: Node) -> np.ndarray:
+        """Return numbers as they are, and two labels as 0 and 1."""
+        values = self.values(node)
+        if not isinstance(values, Labels):
+            return self.numbers(node)
+        key = Call(node.place, "factor", (node,))
+        levels = self._memory.setdefault(key, values.observed().levels)
+        if len(levels) != 2:
+            raise DataError(
+                f"rescale() takes numbers or two labels, but {node} has {listing(levels)}. "
+                "Use it without rescale()."
+            )
+        return known_codes(values, levels, str(node)).astype(float)
+
+    def _polynomial(self, call: Call) -> np.ndarray:
+        options = _options(call)
+        x = self.numbers(call.arguments[0])
+        degree = constant_value(options["degree"]) if "degree" in options else 1
+        if degree not in range(1, MAX_POLYNOMIAL_DEGREE + 1):
+            raise call.place.error(
+                f"The degree must be a whole number from 1 to {MAX_POLYNOMIAL_DEGREE}."
+            )
+        if _setting(options, "raw", False):
+            return x[:, None] ** np.arange(1, degree + 1)
+        if call not in self._memory and len(np.unique(x)) <= degree:
+            raise DataError(f"{call} needs more than {degree:g} distinct values. Lower the degree.")
+        return _orthonormal_polynomials(x, int(degree), self._memory.setdefault(call, []))
+
+
+def _options(call: Call) -> dict[str, Node]:
+    if call.function not in _OPTIONS:
+        known = ", ".join([*_OPTIONS, "offset", *FUNCTIONS])
+        raise call.place.error(f"There is no function {call.function}(). Use one of: {known}.")
+    names = _OPTIONS[call.function]
+    options = dict(zip(names, call.arguments[1:], strict=False)) | dict(call.keywords)
+    if len(call.arguments) == 0 or len(options) < len(call.children) - 1 or options.keys() - names:
+        raise call.place.error(f"Write this as {call.function}({', '.join(['x', *names])}).")
+    return options
+
+
+def _setting(options: dict[str, Node], name: str, default: bool) -> bool | float:
+    node = options.get(name)
+    if node is None:
+        return default
+    if isinstance(node, Constant) and isinstance(node.value, bool):
+        return node.value
+    return constant_value(node)
+
+
+def _centre_and_spread(call: Call, x: np.ndarray, options: dict[str, Node]) -> tuple[float, float]:
+    centre = _setting(options, "center", True)
+    spread = _setting(options, "scale", call.function != "center")
+    if call.function == "rescale" and len(np.unique(x)) == 2:
+        spread = False
+    centre = x.mean() if centre is True else float(centre)
+    if spread is True:
+        if np.ptp(x) == 0:
+            raise DataError(f"{call} is undefined, since all its values are equal. Drop the term.")
+        spread = np.sqrt(((x - centre) ** 2).sum() / (len(x) - 1))
+        spread *= 2 if call.function == "rescale" else 1
+    return centre, 1.0 if spread is False else spread
+
+
+def _orthonormal_polynomials(x: np.ndarray, degree: int, steps: list[Any]) -> np.ndarray:
+    """R's `poly`, by the three-term recurrence. An empty list of steps is filled from `x`."""
+    if not steps:
+        steps.append(len(x) ** -0.5)
+    columns = [np.zeros_like(x), np.full_like(x, steps[0])]
+    previous_norm = 0.0
+    for order in range(1, degree + 1):
+        learning = order == len(steps)
+        shift = x @ columns[-1] ** 2 if learning else steps[order][0]
+        column = (x - shift) * columns[-1] - previous_norm * columns[-2]
+        if learning:
+            steps.append((shift, np.linalg.norm(column)))
+        previous_norm = steps[order][1]
+        columns.append(column / previous_norm)
+    return np.column_stack(columns[2:])

@@ -1,0 +1,118 @@
+"""A model's formulas: the response, its additions, and a right side for each parameter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bayeslogit.errors import FormulaError
+from bayeslogit.formula.arithmetic import constant_value
+from bayeslogit.formula.parser import MAX_LENGTH, parse_expression
+from bayeslogit.formula.terms import GroupTerm, RightSide, TermExpander
+from bayeslogit.formula.tree import Call, Chain, Name, Node
+
+_ADDITIONS = ("trials", "weights")
+_UNSUPPORTED = {
+    function: feature
+    for feature, functions in {
+        "smooth terms": "s t2 te ti bs ns",
+        "Gaussian processes": "gp",
+        "monotonic effects": "mo",
+        "measurement error": "me se",
+        "modelled missing values": "mi",
+        "category-specific effects": "cs cse",
+        "multiple membership": "mm mmc",
+        "options on grouping factors": "gr",
+        "autocorrelation": "ar ma arma cosy unstr sar car fcor",
+        "censoring and truncation": "cens trunc",
+        "several responses": "mvbind",
+        "options on thresholds": "thres",
+        "other additions to the response": "rate dec subset index vreal vint cat",
+    }.items()
+    for function in functions.split()
+}
+
+
+@dataclass(frozen=True)
+class Formulas:
+    """Every formula of one model."""
+
+    texts: tuple[str, ...]
+    response: tuple[Node, ...]  # several with cbind()
+    additions: Mapping[str, Node]  # the arguments of trials() and weights()
+    main: RightSide
+    others: Mapping[str, RightSide]  # by parameter
+    fixed: Mapping[str, float]
+
+
+def parse_formulas(formula: str | Sequence[str]) -> Formulas:
+    """Read one formula, or a list whose later items predict or fix other parameters."""
+    texts = tuple(formula) if isinstance(formula, list | tuple) else (formula,)
+    if not texts or not all(isinstance(text, str) for text in texts):
+        raise FormulaError("The formula must be a string such as 'y ~ x', or a list of strings.")
+    strings = tuple(map(str, texts))
+    if sum(map(len, strings)) > MAX_LENGTH:
+        raise FormulaError(
+            f"The formula is longer than the limit of {MAX_LENGTH:,} characters. Shorten it."
+        )
+    expander = TermExpander()
+    left, _, right = _sides(strings[0], ("~",), "response ~ terms")
+    response, additions = _left_side(left)
+    main = expander.right_side(right)
+    others: dict[str, RightSide] = {}
+    fixed: dict[str, float] = {}
+    for text in strings[1:]:
+        left, sign, right = _sides(text, ("~", "="), "parameter ~ terms, or parameter = number")
+        if not isinstance(left, Name):
+            raise left.place.error("A later formula must name one parameter, as in sigma ~ x.")
+        if left.name in others or left.name in fixed:
+            raise left.place.error(f"{left.name} has two formulas. Keep one.")
+        if sign == "~":
+            others[left.name] = expander.right_side(right)
+        else:
+            fixed[left.name] = constant_value(right)
+    return Formulas(strings, response, additions, main, others, fixed)
+
+
+def parse_group_terms(text: str) -> tuple[GroupTerm, ...]:
+    """Read a sum of group terms, such as `(1 | L) + (1 | S)`, with or without a leading `~`."""
+    tree = parse_expression(text.strip().removeprefix("~"))
+    side = TermExpander().right_side(tree)
+    if side.population.terms or side.offsets or not side.groups:
+        raise tree.place.error('`groups` must be "all", "none" or group terms such as "(1 | g)".')
+    return side.groups
+
+
+def _sides(text: str, signs: tuple[str, ...], shape: str) -> tuple[Node, str, Node]:
+    tree = parse_expression(text)
+    if not (isinstance(tree, Chain) and len(tree.operators) == 1 and tree.operators[0] in signs):
+        raise tree.place.error(f"Write this formula as {shape}.")
+    for part in tree.walk():
+        if isinstance(part, Call) and (name := part.function.removeprefix("resp_")) in _UNSUPPORTED:
+            raise part.place.error(
+                f"{part.function}() is not supported: bayeslogit has no {_UNSUPPORTED[name]}. "
+                "Drop it, or fit this model in brms."
+            )
+    left, right = tree.operands
+    if isinstance(right, Chain) and right.operators[0] in ("|", "||"):
+        raise right.place.error("Put a group term in its own parentheses, as in x + (1 | g).")
+    return left, tree.operators[0], right
+
+
+def _left_side(node: Node) -> tuple[tuple[Node, ...], dict[str, Node]]:
+    additions: dict[str, Node] = {}
+    if isinstance(node, Chain) and node.operators[0] == "|":
+        node, *rest = node.operands
+        for part in (call for operand in rest for call in _added(operand)):
+            if not (isinstance(part, Call) and part.function in _ADDITIONS):
+                raise part.place.error("Only trials() and weights() may follow the response's |.")
+            if len(part.arguments) != 1 or part.keywords or part.function in additions:
+                raise part.place.error(f"Give {part.function}() once, with one argument.")
+            additions[part.function] = part.arguments[0]
+    if isinstance(node, Call) and node.function == "cbind":
+        if len(set(node.arguments)) < max(2, len(node.arguments)) or node.keywords:
+            raise node.place.error("cbind() takes two or more different columns of counts.")
+        return node.arguments, additions
+    return (node,), additions
+
+
+def _added(node: Node) -> tuple[Node, ...]:
+    return node.operands if isinstance(node, Chain) and set(node.operators) == {"+"} else (node,)

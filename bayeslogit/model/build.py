@@ -1,0 +1,227 @@
+"""From formulas and a frame to a checked `Layout`."""
+
+import inspect
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.design import frames
+from bayeslogit.design.labels import Labels, Values, listing
+from bayeslogit.design.matrices import Design, plan_design
+from bayeslogit.design.misread import check_column
+from bayeslogit.design.variables import Evaluator, Memory, factor_column
+from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaError
+from bayeslogit.families import Family, find_family, find_link
+from bayeslogit.formula import Node, names_in
+from bayeslogit.formula.formulas import Formulas, parse_formulas
+from bayeslogit.formula.terms import RightSide
+from bayeslogit.model.blocks import plan_blocks
+from bayeslogit.model.layout import Layout
+from bayeslogit.model.limits import check_cells, check_magnitude
+from bayeslogit.model.response import ResponseCoding, plan_response
+
+_CODINGS = ("treatment", "sum")
+
+
+def lay_out(
+    formula: str | Sequence[str],
+    data: Any,
+    *,
+    family: str = "gaussian",
+    link: str | None = None,
+    contrasts: str | Mapping[str, str] = "treatment",
+    success: object = None,
+) -> Layout:
+    """Check formulas against a frame, and warn of any rows dropped."""
+    layout = lay_out_quietly(formula, data, family, link, contrasts, success)
+    warn_about_data(layout.notes)
+    return layout
+
+
+def warn_about_data(notes: Sequence[str]) -> None:
+    """Issue each note as a warning that points at the user's own line."""
+    frame, depth = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("bayeslogit."):
+        frame, depth = frame.f_back, depth + 1
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=depth)
+
+
+def lay_out_quietly(
+    formula: str | Sequence[str],
+    data: Any,
+    family_name: str,
+    link_name: str | None,
+    contrasts: str | Mapping[str, str],
+    success: object,
+) -> Layout:
+    formulas = parse_formulas(formula)
+    trials, weights = formulas.additions.get("trials"), formulas.additions.get("weights")
+    family = find_family(family_name, has_trials=trials is not None or len(formulas.response) > 1)
+    link = find_link(family, link_name)
+    frame = frames.as_frame(data)
+    table, index, notes = _usable_rows(frame, formulas, family)
+    codings = _codings(contrasts, frame, table)
+    memory: Memory = {}
+    evaluator = Evaluator(table, len(index), memory)
+    coding = ResponseCoding(family, formulas.response, trials, weights)
+    coding, response_notes = plan_response(coding, evaluator, success)
+    main = _main_predictors(coding)
+    sides = _sides(formulas, family, main)
+    plan = cache(lambda terms, offsets=(): plan_design(terms, evaluator, codings, offsets))
+    predictors = {name: plan(side.population, side.offsets) for name, side in sides.items()}
+    if family.kind == "ordinal":
+        predictors["mu"] = _beside_thresholds(predictors["mu"])
+    blocks = plan_blocks(sides, table, plan)
+    varying = [design for block in blocks for _, design in block.parts]
+    check_cells(len(index), [*dict.fromkeys(predictors.values()), *varying])
+    fixed = _fixed_values(formulas, family)
+    layout = Layout(
+        formulas=formulas.texts,
+        family=family,
+        link=link,
+        contrasts=codings,
+        index=index,
+        table=table,
+        memory=memory,
+        coding=coding,
+        predictors=predictors,
+        main=main,
+        blocks=blocks,
+        constants=tuple(p.name for p in family.parameters if p.name not in {*sides, *fixed}),
+        fixed=fixed,
+        notes=(*notes, *response_notes),
+    )
+    _check_whole(layout)
+    return layout
+
+
+def _predicting_nodes(formulas: Formulas) -> Iterator[Node]:
+    for side in (formulas.main, *formulas.others.values()):
+        yield from side.offsets
+        for terms in (side.population, *(group.terms for group in side.groups)):
+            yield from dict.fromkeys(node for term in terms.terms for node in term)
+
+
+def _usable_rows(
+    frame: pd.DataFrame, formulas: Formulas, family: Family
+) -> tuple[dict[str, Values], pd.Index, list[str]]:
+    """Read and check the columns used, and drop the rows in which any is missing."""
+    nodes = list(_predicting_nodes(formulas))
+    if repeated := [node for node in nodes if node in formulas.response]:
+        raise repeated[0].place.error("The response cannot predict itself. Drop this term.")
+    sides = (formulas.main, *formulas.others.values())
+    ids = [column for side in sides for group in side.groups for column in group.columns]
+    names = names_in(*formulas.response, *formulas.additions.values(), *nodes)
+    table = frames.read_columns(frame, dict.fromkeys([*names, *ids]))
+    index, notes = frame.index, []
+    if missing := frames.missing_rows(table):
+        kept = ~np.logical_or.reduce(list(missing.values()))
+        counts = frames.count_missing(missing)
+        if not kept.any():
+            raise DataError(f"Every row has a missing value ({counts}). Drop the empty columns.")
+        notes.append(
+            f"Dropped {(~kept).sum():,} of {len(kept):,} rows for missing values ({counts})."
+        )
+        table, index = {name: values[kept] for name, values in table.items()}, index[kept]
+    measured = set(names_in(*(node for node in nodes if not factor_column(node))))
+    response = names_in(*formulas.response)
+    if family.kind != "nominal":
+        measured.update(response)
+    for name, values in table.items():
+        if note := check_column(name, values, meant_as_labels=name not in measured):
+            notes.append(note)
+        # The response keeps its declared categories: an ordinal one that nobody chose still counts.
+        if isinstance(values, Labels) and name not in response:
+            table[name] = values.observed()
+    return table, index, notes
+
+
+def _codings(
+    contrasts: str | Mapping[str, str], frame: pd.DataFrame, table: frames.Table
+) -> dict[str, str]:
+    given = contrasts if isinstance(contrasts, Mapping) else dict.fromkeys(table, contrasts)
+    given = {str(name): coding for name, coding in given.items()}
+    for coding in given.values():
+        if not (isinstance(coding, str) and coding in _CODINGS):
+            raise BayesLogitError(
+                f"There is no coding {coding!r}. `contrasts` is 'treatment', 'sum', or a dict of "
+                "those by column."
+            )
+    if unknown := sorted(given.keys() - set(map(str, frame.columns))):
+        raise DataError(
+            f"`contrasts` names {listing(unknown)}, but the data have no such column. "
+            f"The model uses {listing(table)}."
+        )
+    return {name: given.get(name, "treatment") for name in table}
+
+
+def _main_predictors(coding: ResponseCoding) -> tuple[str, ...]:
+    if coding.family.kind != "nominal":
+        return ("mu",)
+    labels = [str(category) for category in coding.categories[1:]]
+    short = [re.sub(r"[\W_]", "", label) for label in labels]
+    if all(short) and len(set(short)) == len(short):
+        return tuple(f"mu{label}" for label in short)
+    return tuple(f"mu{label or '_'}" for label in labels)
+
+
+def _sides(formulas: Formulas, family: Family, main: tuple[str, ...]) -> dict[str, RightSide]:
+    parameters = [parameter.name for parameter in family.parameters]
+    predictable = [*(name for name in main if name != "mu"), *parameters]
+    for names, allowed in ((formulas.others, predictable), (formulas.fixed, parameters)):
+        if unknown := [name for name in names if name not in allowed]:
+            raise FormulaError(
+                f"A later formula names {listing(unknown)}, which is not a parameter of this "
+                f"{family.name} model. Its parameters are: {listing(allowed) or 'none'}."
+            )
+    sides = {name: formulas.others.get(name, formulas.main) for name in main}
+    return sides | {name: formulas.others[name] for name in parameters if name in formulas.others}
+
+
+def _beside_thresholds(design: Design) -> Design:
+    if not design.centred:
+        raise FormulaError(
+            "In an ordinal model the thresholds take the intercept's place, so it cannot be "
+            "removed. Drop the 0 or - 1."
+        )
+    return design.without_intercept()
+
+
+def _fixed_values(formulas: Formulas, family: Family) -> dict[str, float]:
+    fixed, rates = {}, {}
+    for parameter in family.parameters:
+        value = formulas.fixed.get(parameter.name, parameter.fixed)
+        if value is None or parameter.name in formulas.others:
+            continue
+        low, high = parameter.link.inverse(np.array([-np.inf, np.inf]))
+        if high == 1:
+            rates[parameter.name] = value
+        # A rate may be exactly 0, and nu exactly 1, but a scale may not be 0.
+        if not low <= value < high or (value == 0 and high > 1):
+            raise FormulaError(
+                f"{parameter.name} = {value:g} is out of range. Choose a value between {low:g} "
+                f"and {high:g}."
+            )
+        fixed[parameter.name] = value
+    if sum(rates.values()) >= 1:
+        raise FormulaError(f"{' + '.join(rates)} must be less than 1. Lower one of them.")
+    return fixed
+
+
+def _check_whole(layout: Layout) -> None:
+    check_magnitude(layout.response.y.reshape(-1, 1), [layout.response_name])
+    weights = layout.response.weights
+    if weights is not None and not weights.any():
+        raise DataError(f"weights({layout.coding.weights}) is zero in every row. Check the column.")
+    names = [name for predictor in layout.encoded.X for name in layout.coefficient_names(predictor)]
+    names += layout.threshold_names
+    names += [name for block in layout.blocks for name in layout.sd_names(block)]
+    if clashes := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"Two parameters would both be named {listing(clashes)}. Rename a column.")

@@ -1,0 +1,202 @@
+"""A layout with its priors: the complete, checked model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.design.labels import listing, plain
+from bayeslogit.errors import PriorError
+from bayeslogit.model.build import lay_out_quietly, warn_about_data
+from bayeslogit.model.layout import Layout
+from bayeslogit.model.spec import Block, Predictor, Spec
+from bayeslogit.model.targets import cor_target_name, prior_targets
+from bayeslogit.priors import Prior
+from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.matching import Target, as_priors, match_priors
+
+
+@dataclass(frozen=True, eq=False)
+class Description(Layout):
+    """A checked model. `describe` makes one."""
+
+    success: object
+    default_priors: str
+    stated_priors: tuple[Prior, ...]
+    targets: tuple[Target, ...]
+    chosen: tuple[Prior | None, ...]  # for each target; None where its default holds
+
+    @cached_property
+    def spec(self) -> Spec:
+        """The model as numbers, for the sampler."""
+        encoded = self.encoded
+        predictors = tuple(
+            Predictor(
+                name,
+                design.columns,
+                encoded.X[name],
+                encoded.offset[name],
+                design.centred,
+                self._priors_of(self.coefficient_names(name)),
+            )
+            for name, design in self.predictors.items()
+        )
+        blocks = tuple(
+            Block(
+                block.group,
+                block.levels,
+                coded.codes,
+                block.coefficients,
+                coded.Z,
+                self._priors_of(self.sd_names(block)),
+                self._distributions[cor_target_name(self, block)] if block.correlated else None,
+            )
+            for block, coded in zip(self.blocks, encoded.blocks, strict=True)
+            if coded is not None
+        )
+        constants = {name: self._distributions[name] for name in self.constants}
+        thresholds = self._priors_of(self.threshold_names)
+        return Spec(
+            self.family,
+            self.link,
+            self.response,
+            predictors,
+            blocks,
+            constants,
+            self.fixed,
+            thresholds,
+        )
+
+    @property
+    def priors(self) -> pd.DataFrame:
+        """Every parameter's prior, by name, with the arguments of `prior` that would select it."""
+        matrices = {
+            cor_target_name(self, block): self.cor_names(block)
+            for block in self.blocks
+            if block.correlated
+        }
+        rows = {}
+        for target, stated in zip(self.targets, self.chosen, strict=True):
+            text = str(self._distributions[target.name])
+            filters = (target.coef or "", target.group or "", target.dpar or "")
+            for name in matrices.get(target.name, [target.name]):
+                rows[name] = (text, target.class_, *filters, stated is None)
+        columns = ["prior", "class", "coef", "group", "dpar", "default"]
+        return pd.DataFrame(list(rows.values()), pd.Index(rows, name="parameter"), columns)
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """All that `rebuild` needs beside the data, as JSON can hold it."""
+        return {
+            "formula": list(self.formulas),
+            "family": self.family.name,
+            "link": self.link.name,
+            "contrasts": dict(self.contrasts),
+            "success": self.success,
+            "default_priors": self.default_priors,
+            "prior": [[p.text, p.class_, p.coef, p.group, p.dpar] for p in self.stated_priors],
+        }
+
+    def require_proper_priors(self) -> None:
+        """Refuse to sample from the prior alone if any of it is flat over an endless range."""
+        improper = [
+            target.name
+            for target in self.targets
+            if self._distributions[target.name] == FLAT and np.isinf(target.bounds).any()
+        ]
+        if improper:
+            raise PriorError(
+                f"prior_only=True needs proper priors, but that of {listing(improper)} is flat. "
+                "Give each a prior, or use default_priors='scaled'."
+            )
+
+    def check_identified(self) -> list[str]:
+        """Refuse flat priors that the data cannot make up for. Return warnings for the rest."""
+        notes: dict[object, str | None] = {}
+        for name, design in self.predictors.items():
+            flat = np.array(
+                [p == FLAT for p in self._priors_of(self.coefficient_names(name))], bool
+            )
+            if name in self.main and flat.any():
+                self._refuse_saturation(int(flat.sum()) + (design.centred and not flat[0]))
+            if design not in notes:
+                notes[design] = self.collinearity(name)
+            if notes[design] and (fault := self.collinearity(name, among=flat)):
+                raise PriorError(
+                    f"{fault} Under a flat prior such a model has no posterior. Drop a term, or "
+                    "give class 'b' a proper prior."
+                )
+        advice = "Only the prior separates these coefficients, so do not interpret them singly."
+        return [f"{note} {advice}" for note in notes.values() if note]
+
+    def _refuse_saturation(self, free: int) -> None:
+        rows = len(self.index)
+        if free >= rows and self.family.kind == "real" and self.constants:
+            raise PriorError(
+                f"The model is saturated: it has {free:,} coefficients, with flat priors, for "
+                f"{rows:,} rows. They can match every row exactly, leaving nothing to estimate "
+                f"{self.constants[0]} from. Drop terms, or move factors with many levels to group "
+                "terms such as (1 | g)."
+            )
+
+    @cached_property
+    def _distributions(self) -> dict[str, Distribution]:
+        found = {}
+        for target, stated in zip(self.targets, self.chosen, strict=True):
+            distribution = target.default if stated is None else stated.distribution
+            uniform = distribution == FLAT and target.class_ == "cor"
+            found[target.name] = Distribution("lkj", (1.0,)) if uniform else distribution
+        return found
+
+    def _priors_of(self, names: Sequence[str]) -> tuple[Distribution, ...]:
+        return tuple(self._distributions[name] for name in names)
+
+
+def describe(
+    formula: str | Sequence[str],
+    data: Any,
+    *,
+    family: str = "gaussian",
+    link: str | None = None,
+    prior: Prior | Sequence[Prior] | None = (),
+    default_priors: str = "scaled",
+    contrasts: str | Mapping[str, str] = "treatment",
+    success: object = None,
+) -> Description:
+    """Check a whole model against its data, and warn of dropped rows and degenerate designs."""
+    priors = as_priors(prior)
+    layout = lay_out_quietly(formula, data, family, link, contrasts, success)
+    description = _with_priors(layout, priors, default_priors, success)
+    warn_about_data([*layout.notes, *description.check_identified()])
+    return description
+
+
+def rebuild(recipe: Mapping[str, Any], data: Any) -> Description:
+    """Make the model of a recipe again, without warnings. With its own data, it is the same."""
+    success = recipe["success"]
+    layout = lay_out_quietly(
+        recipe["formula"], data, recipe["family"], recipe["link"], recipe["contrasts"], success
+    )
+    priors = tuple(Prior(*row) for row in recipe["prior"])
+    description = _with_priors(layout, priors, recipe["default_priors"], success)
+    description.check_identified()
+    return description
+
+
+def _with_priors(
+    layout: Layout, priors: tuple[Prior, ...], default_priors: str, success: object
+) -> Description:
+    targets = tuple(prior_targets(layout, default_priors))
+    description = Description(
+        **{field.name: getattr(layout, field.name) for field in fields(layout)},
+        success=None if success is None else plain(success),
+        default_priors=default_priors,
+        stated_priors=priors,
+        targets=targets,
+        chosen=tuple(match_priors(priors, targets)),
+    )
+    vars(description).update(vars(layout))  # Keep the matrices that it has already made.
+    return description

@@ -1,0 +1,101 @@
+"""Which of the user's priors each parameter takes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bayeslogit.errors import PriorError
+from bayeslogit.priors.distribution import Distribution
+from bayeslogit.priors.text import Prior
+
+_UNBOUNDED = ("student_t", "normal", "cauchy", "flat")
+_POSITIVE = ("exponential", "gamma", "inv_gamma", "lognormal")
+_MOST_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Target:
+    """A parameter, or a correlation matrix, that takes one prior."""
+
+    name: str
+    class_: str
+    default: Distribution
+    coef: str | None = None
+    group: str | None = None
+    dpar: str | None = None
+    main: bool = True  # A prior without `dpar` reaches it.
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    def takes(self, prior: Prior) -> bool:
+        return (
+            prior.class_ == self.class_
+            and prior.coef in (None, self.coef)
+            and prior.group in (None, self.group)
+            and (self.main if prior.dpar is None else prior.dpar == (self.dpar or "mu"))
+        )
+
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        """The distributions whose support covers its range."""
+        low, high = self.bounds
+        if self.class_ == "cor":
+            return ("lkj", "flat")
+        return _UNBOUNDED + _POSITIVE * (low >= 0) + ("beta",) * (low >= 0 and high <= 1)
+
+
+def as_priors(given: object) -> tuple[Prior, ...]:
+    """Accept one prior, several, or None."""
+    if given is None:
+        return ()
+    items = tuple(given) if isinstance(given, list | tuple) else (given,)
+    priors = tuple(item for item in items if isinstance(item, Prior))
+    if len(priors) < len(items):
+        raise PriorError(
+            f"`prior` must be a list of bl.prior(...), but got {given!r:.200}. "
+            "Write, for example, prior=[bl.prior('normal(0, 1)', 'b')]."
+        )
+    return priors
+
+
+def match_priors(priors: Sequence[Prior], targets: Sequence[Target]) -> list[Prior | None]:
+    """Return the closest prior for each target, or None where its default holds."""
+    chosen: list[Prior | None] = [None] * len(targets)
+    stated: dict[object, Prior] = {}
+    for prior in sorted(priors, key=_closeness):
+        earlier = stated.setdefault((prior.class_, prior.coef, prior.group, prior.dpar), prior)
+        if earlier.distribution != prior.distribution:
+            raise PriorError(f"{earlier} and {prior} are for the same parameters. Keep one.")
+        matches = [index for index, target in enumerate(targets) if target.takes(prior)]
+        if not matches:
+            raise PriorError(f"{prior} matches no parameter. {_alternatives(prior, targets)}")
+        for index in matches:
+            _check_support(prior, targets[index])
+            chosen[index] = prior
+    return chosen
+
+
+def _closeness(prior: Prior) -> tuple[bool, ...]:
+    return prior.coef is not None, prior.group is not None, prior.dpar is not None
+
+
+def _check_support(prior: Prior, target: Target) -> None:
+    if prior.distribution.name not in target.allowed:
+        low, high = (-1, 1) if target.class_ == "cor" else target.bounds
+        raise PriorError(
+            f"{prior} does not suit {target.name}, which ranges from {low:g} to {high:g}. "
+            f"Choose one of: {', '.join(target.allowed)}."
+        )
+
+
+def _alternatives(prior: Prior, targets: Sequence[Target]) -> str:
+    of_class = [target for target in targets if target.class_ == prior.class_]
+    classes = ", ".join(dict.fromkeys(target.class_ for target in targets))
+    calls = dict.fromkeys(map(_as_arguments, of_class or targets))
+    listed = "; ".join(list(calls)[:_MOST_LISTED]) + "; ..." * (len(calls) > _MOST_LISTED)
+    return f"The model's classes are: {classes}. Valid targets: {listed}. See model.priors."
+
+
+def _as_arguments(target: Target) -> str:
+    given = {"coef": target.coef, "group": target.group, "dpar": target.dpar}
+    filters = (f"{key}={value!r}" for key, value in given.items() if value is not None)
+    return ", ".join([repr(target.class_), *filters])

@@ -1,0 +1,118 @@
+"""Reading a prior as the user writes it."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from bayeslogit.errors import FormulaError, PriorError
+from bayeslogit.formula import Call, Name, parse_expression
+from bayeslogit.formula.arithmetic import constant_value
+from bayeslogit.priors.distribution import Distribution
+
+# Each distribution's arguments. All but a location must be above zero.
+_ARGUMENTS = {
+    "student_t": ("degrees of freedom", "location", "scale"),
+    "normal": ("location", "scale"),
+    "cauchy": ("location", "scale"),
+    "exponential": ("rate",),
+    "gamma": ("shape", "rate"),
+    "inv_gamma": ("shape", "scale"),
+    "lognormal": ("location", "scale"),
+    "beta": ("a", "b"),
+    "lkj": ("shape",),
+    "flat": (),
+}
+_SYNONYMS = {"lkj_corr_cholesky": "lkj", "lkj_corr": "lkj"}
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A distribution and the parameters that it is for. `prior` makes one."""
+
+    text: str
+    class_: str
+    coef: str | None
+    group: str | None
+    dpar: str | None
+    distribution: Distribution = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distribution", read_distribution(self.text))
+
+    @property
+    def filters(self) -> dict[str, str]:
+        given = {"coef": self.coef, "group": self.group, "dpar": self.dpar}
+        return {key: value for key, value in given.items() if value is not None}
+
+    def __repr__(self) -> str:
+        filters = "".join(f", {key}={value!r}" for key, value in self.filters.items())
+        return f"prior({self.text!r}, {self.class_!r}{filters})"
+
+
+def prior(
+    text: str,
+    class_: str = "b",
+    *,
+    coef: str | None = None,
+    group: str | None = None,
+    dpar: str | None = None,
+) -> Prior:
+    """State the prior of a class of parameters, or of some of them.
+
+    Where several priors match a parameter, the one that names it most closely holds.
+
+    Parameters
+    ----------
+    text : str
+        A distribution as Stan writes it: ``student_t``, ``normal``, ``cauchy``, ``exponential``,
+        ``gamma``, ``inv_gamma``, ``lognormal``, ``beta``, ``lkj`` or ``flat``. It is truncated to
+        the parameter's range, so ``normal(0, 1)`` on an SD is a half-normal.
+    class_ : str, default "b"
+        ``"b"``, ``"Intercept"``, ``"sd"``, ``"cor"``, or a parameter of the family such as
+        ``"sigma"``. Class ``"Intercept"`` is the intercept, or the thresholds, with the other
+        columns centred.
+    coef : str, optional
+        One column of the design, as ``model.X`` names it, or a threshold's number.
+    group : str, optional
+        One grouping factor, for classes ``"sd"`` and ``"cor"``.
+    dpar : str, optional
+        The parameter whose formula is meant, such as ``"sigma"`` or a category's ``"mug"``.
+        Without it, the prior is for the main formula, in every category.
+
+    Examples
+    --------
+    >>> prior("normal(0, 1)", "sd", group="L")
+    prior('normal(0, 1)', 'sd', group='L')
+    """
+    if not isinstance(text, str):
+        raise PriorError(f"A prior is a string such as 'normal(0, 1)', but got {text!r}.")
+    coef, group, dpar = (None if item in (None, "") else str(item) for item in (coef, group, dpar))
+    return Prior(text, "cor" if class_ == "L" else str(class_), coef, group, dpar)
+
+
+@lru_cache(maxsize=256)
+def read_distribution(text: str) -> Distribution:
+    """Read text such as `student_t(3, 0, 2.5)`."""
+    try:
+        return _read(text)
+    except FormulaError as fault:
+        raise PriorError(f"The prior cannot be read. {fault}") from None
+
+
+def _read(text: str) -> Distribution:
+    tree = parse_expression(text)
+    if isinstance(tree, Name):
+        tree = Call(tree.place, tree.name, ())
+    if not isinstance(tree, Call):
+        raise tree.place.error("Write one distribution, such as normal(0, 1).")
+    name = _SYNONYMS.get(tree.function, tree.function)
+    if name not in _ARGUMENTS:
+        known = ", ".join(_ARGUMENTS)
+        raise tree.place.error(f"There is no distribution {name!r}. Choose one of: {known}.")
+    roles = _ARGUMENTS[name]
+    if len(tree.arguments) != len(roles) or tree.keywords:
+        raise tree.place.error(f"Write it as {name}({', '.join(roles)}), with numbers in order.")
+    arguments = tuple(map(constant_value, tree.arguments))
+    for role, argument, node in zip(roles, arguments, tree.arguments, strict=True):
+        if role != "location" and argument <= 0:
+            raise node.place.error(f"The {role} of {name} must be above zero.")
+    return Distribution(name, arguments)
