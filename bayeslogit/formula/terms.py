@@ -100,7 +100,13 @@ class TermExpander:
             raise explicit.place.error("The intercept is there twice. Write 0 + Intercept.")
         found = sorted(self._sum(rest), key=len)
         variables = list(self._numbers)
-        terms = tuple(tuple(variables[number] for number in sorted(term)) for term in found)
+        # As in brms, a term's variables follow their first appearance once the terms are sorted.
+        appearances = dict.fromkeys(number for term in found for number in sorted(term))
+        rank = {number: position for position, number in enumerate(appearances)}
+        terms = tuple(
+            tuple(variables[number] for number in sorted(term, key=rank.__getitem__))
+            for term in found
+        )
         return Terms(terms, intercept=implicit or explicit is not None, centred=implicit)
 
     def _sum(self, summands: list[tuple[bool, Node]]) -> _Set:

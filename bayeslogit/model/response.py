@@ -90,7 +90,7 @@ def plan_response(
         elif family.kind == "ordinal":
             categories = _ordered_categories(name, labels, notes)
         else:
-            categories = labels.observed().levels
+            categories = _unordered_categories(name, labels)
     if not 2 <= len(categories) <= MAX_CATEGORIES:
         raise DataError(
             f"A {family.name} model needs from 2 to {MAX_CATEGORIES} categories, but the response "
@@ -144,6 +144,16 @@ def _two_outcomes(name: str, labels: Labels, success: object, family: Family) ->
             f"success={success!r} is not a value of {name!r}. Choose one of {listing(outcomes)}."
         )
     return outcomes if plain(success) == outcomes[1] else outcomes[::-1]
+
+
+def _unordered_categories(name: str, labels: Labels) -> tuple[object, ...]:
+    seen = labels.observed().levels
+    if not labels.declared and any(isinstance(level, float) for level in seen):
+        raise DataError(
+            f"The response {name!r} must be labels or whole numbers, but it has {listing(seen)}. "
+            "Choose a family for measurements, or make the column a Categorical."
+        )
+    return seen
 
 
 def _ordered_categories(name: str, labels: Labels, notes: list[str]) -> tuple[object, ...]:

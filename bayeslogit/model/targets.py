@@ -66,7 +66,7 @@ def prior_targets(layout: Layout, default_priors: str) -> Iterator[Target]:
         if block.correlated:
             yield Target(cor_target_name(layout, block), "cor", defaults.cor, group=block.group)
     for name in layout.constants:
-        low, high = parameters[name].link.inverse(np.array([-np.inf, np.inf]))
+        low, high = parameters[name].link.inverse(np.array([-np.inf, np.inf])).tolist()
         yield Target(name, name, defaults.constant(parameters[name]), bounds=(low, high))
 
 
