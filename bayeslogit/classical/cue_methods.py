@@ -25,7 +25,7 @@ class LogisticFits(NamedTuple):
 
 def on_edge(cells: np.ndarray) -> np.ndarray:
     """Return which cells have either cue at its lowest or highest."""
-    return _sides(cells).any(axis=1)
+    return np.count_nonzero(_sides(cells), axis=1) > 0
 
 
 def edge_differences(cells: np.ndarray, shares: np.ndarray, *, full_corners: bool) -> np.ndarray:

@@ -9,11 +9,24 @@ import pandas as pd
 from scipy import special
 
 from bayeslogit.classical import cue_methods
-from bayeslogit.errors import BayesLogitError
+from bayeslogit.posterior.options import whole_number
 from bayeslogit.posterior.reliance import reliance_class, reliance_ratio
 
 # (duration, spectrum) of the 49 stimuli, duration running fastest.
 GRID = np.array([(duration, spectrum) for spectrum in range(1, 8) for duration in range(1, 8)])
+_METHODS = (
+    "logistic_grid_10",
+    "logistic_edge_10",
+    "difference_edge_10",
+    "logistic_grid_5",
+    "linear_grid_10",
+    "linear_edge_10",
+    "linear_grid_5",
+    "difference_edge_10_nearlogit",
+    "difference_edge_10_arcsine",
+    "linear_edge_10_nearlogit",
+    "linear_edge_10_arcsine",
+)
 _BATCH = 4000  # Listeners at a time: memory stays constant, and the arrays fit the CPU's cache.
 
 
@@ -63,8 +76,8 @@ def simulate_cue_listeners(
         By listener: the true `duration` and `spectrum` weights in log-odds a step, their `ratio`
         and its `class`.
     """
-    _require_count(listeners, "listeners")
-    _require_count(trials, "trials")
+    listeners = whole_number("listeners", listeners, 1)
+    trials = whole_number("trials", trials, 1)
     rng = np.random.default_rng(seed)
     drawn = Listeners.draw(listeners, rng)
     ids = pd.RangeIndex(1, listeners + 1, name="listener")
@@ -94,45 +107,35 @@ def simulate_cue_methods(listeners: int, *, seed: int | None = None) -> pd.Serie
         ``linear_edge_10_arcsine`` names the method, the stimuli (all 49 of the grid, or the 24 on
         its edge), the trials for each stimulus and any transform of the response shares.
     """
-    _require_count(listeners, "listeners")
+    listeners = whole_number("listeners", listeners, 1)
     rng = np.random.default_rng(seed)
     correct: Counter[str] = Counter()
     for start in range(0, listeners, _BATCH):
         drawn = Listeners.draw(min(_BATCH, listeners - start), rng)
         truth = reliance_class(*drawn.weights.T)
-        for key, reliances in estimate_by_every_method(drawn, rng):
+        for key, reliances, _ in estimate_by_every_method(drawn, rng):
             correct[key] += int((reliance_class(*reliances.T) == truth).sum())
     return (100 * pd.Series(correct, name="percent_correct") / listeners).rename_axis("method")
 
 
 def estimate_by_every_method(
     listeners: Listeners, rng: np.random.Generator
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Run the experiment once, and yield each method's key and (listeners, 2) reliances."""
+) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+    """Run the experiment once. Yield each method's key, reliances and any separated listeners."""
     probabilities = listeners.probabilities()
     of_five = rng.binomial(5, probabilities)
-    of_ten = of_five + rng.binomial(5, probabilities)
-    edge = cue_methods.on_edge(GRID)
-    experiments = {
-        "grid_10": (GRID, of_ten, 10),
-        "edge_10": (GRID[edge], of_ten[:, edge], 10),
-        "grid_5": (GRID, of_five, 5),
-    }
-    for name, (cells, successes, trials) in experiments.items():
-        fits = cue_methods.logistic_fits(cells, successes, np.full(len(cells), trials))
-        yield f"logistic_{name}", fits.coefficients[:, 1:]
-        if name != "edge_10":
-            yield f"linear_{name}", cue_methods.linear_fits(cells, successes / trials)[:, 1:]
-    for transform, apply in cue_methods.TRANSFORMS.items():
-        name = f"edge_10_{transform}" if transform else "edge_10"
-        shares = apply(of_ten[:, edge] / 10)
-        yield (
-            f"difference_{name}",
-            cue_methods.edge_differences(GRID[edge], shares, full_corners=False),
-        )
-        yield f"linear_{name}", cue_methods.linear_fits(GRID[edge], shares)[:, 1:]
-
-
-def _require_count(value: object, name: str) -> None:
-    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < 1:
-        raise BayesLogitError(f"`{name}` must be a whole number, 1 or more, not {value!r}.")
+    counts = {5: of_five, 10: of_five + rng.binomial(5, probabilities)}
+    chosen = {"grid": np.ones(len(GRID), dtype=bool), "edge": cue_methods.on_edge(GRID)}
+    for key in _METHODS:
+        method, stimuli, number, *transform = key.split("_")
+        trials = int(number)
+        cells, successes = GRID[chosen[stimuli]], counts[trials][:, chosen[stimuli]]
+        if method == "logistic":
+            fits = cue_methods.logistic_fits(cells, successes, np.full(len(cells), trials))
+            yield key, fits.coefficients[:, 1:], fits.separated
+            continue
+        shares = cue_methods.TRANSFORMS[transform[0] if transform else None](successes / trials)
+        if method == "linear":
+            yield key, cue_methods.linear_fits(cells, shares)[:, 1:], None
+        else:
+            yield key, cue_methods.edge_differences(cells, shares, full_corners=False), None

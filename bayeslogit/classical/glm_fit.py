@@ -1,0 +1,203 @@
+"""`GlmFit`, a maximum-likelihood fit."""
+
+import html
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayeslogit.classical import delta
+from bayeslogit.classical.glm_statistics import GlmStatistics
+from bayeslogit.classical.likelihood_ratio import drop_terms, profile_limit
+from bayeslogit.classical.newton import Maximum, Problem
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.families.links import LOGIT
+from bayeslogit.model import Layout
+from bayeslogit.model.draws import Draws
+from bayeslogit.posterior import labels as labelling
+from bayeslogit.posterior.effects import plot_effects
+from bayeslogit.posterior.estimates import Estimates
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.means import means, slopes
+from bayeslogit.posterior.options import known_options, one_of
+
+
+def term_columns(layout: Layout) -> dict[str, range]:
+    """Return the positions of each term's columns."""
+    terms = layout.predictors["mu"].terms
+    return {term: range(columns.start, columns.stop) for term, columns in terms.items()}
+
+
+class GlmFit(GlmStatistics, Fitted):
+    """A maximum-likelihood fit, from `glm`. The perception calls take it as they take a `Fit`.
+
+    Derived results have `estimate, se, lower, upper`, by the delta method. Gaussian and lognormal
+    fits use Student's t wherever the others use the normal distribution.
+    """
+
+    def __init__(self, layout: Layout, problem: Problem, maximum: Maximum) -> None:
+        self.layout, self.problem, self.maximum = layout, problem, maximum
+        self._df = self.df_residual if problem.likelihood.least_squares else np.inf
+        self._root = maximum.root * np.sqrt(self._dispersion)
+        self._names = labelling.axis(layout.predictors["mu"].columns, "coefficient")
+        # The family's other parameters are uncorrelated with the coefficients.
+        width, others = len(self._names), self._other_parameters()
+        root = np.diag([*np.zeros(width), *(se for _, se in others.values())])
+        root[:width, :width] = self._root
+        estimate = np.array([*maximum.coefficients, *(value for value, _ in others.values())])
+        sets = delta.parameter_sets(estimate, root)[None]
+        constants = {name: sets[..., width + place] for place, name in enumerate(others)}
+        draws = Draws({"mu": sets[..., :width]}, sets[..., :0], constants, ())
+        super().__init__(layout, draws, delta.DeltaSummariser(len(estimate), self._df))
+
+    means = means
+    slopes = slopes
+    plot_effects = known_options(plot_effects)
+
+    def _other_parameters(self) -> dict[str, tuple[float, float]]:
+        """Return the estimate and standard error of any `sigma` or `shape`."""
+        if self.problem.likelihood.least_squares:
+            sigma = np.sqrt(self._dispersion)
+            return {"sigma": (sigma, sigma / np.sqrt(2 * self._df))}
+        others, at, step = {}, self.maximum.at, 1e-3
+        for name, value in at.parameters.items():
+            nearby = (replace(at, parameters={name: value * (1 + way)}) for way in (step, -step))
+            fall = 2 * self.loglik - sum(map(self.problem.loglik, nearby))
+            others[name] = (float(value), float(value * step / np.sqrt(max(fall, 1e-12))))
+        return others
+
+    @known_options
+    def summary(self, *, interval: str = "wald", prob: float = 0.95) -> pd.DataFrame:
+        """Return each coefficient's `estimate, se, z, p, lower, upper`, on the link scale.
+
+        Parameters
+        ----------
+        interval : {"wald", "profile"}
+            Symmetric limits, or those of the likelihood ratio test, which are better with few
+            rows or large effects. `p` is the two-sided Wald test's either way.
+        prob : float
+        """
+        one_of("interval", interval, ("wald", "profile"))
+        critical = delta.critical_value(prob, self._df)
+        estimate, se = self.maximum.coefficients, np.linalg.norm(self._root, axis=1)
+        lower, upper = estimate - critical * se, estimate + critical * se
+        # Under least squares, the t interval is already exact.
+        if interval == "profile" and not self.problem.likelihood.least_squares:
+            for column in range(len(estimate)):
+                lower[column] = profile_limit(self.problem, self.maximum, column, -critical)
+                upper[column] = profile_limit(self.problem, self.maximum, column, critical)
+        z = estimate / se
+        p = 2 * special.stdtr(self._df, -np.abs(z))
+        columns = {"estimate": estimate, "se": se, "z": z, "p": p, "lower": lower, "upper": upper}
+        return pd.DataFrame(columns, self._names)
+
+    @known_options
+    def odds_ratios(self, *, interval: str = "wald", prob: float = 0.95) -> pd.DataFrame:
+        """Return `estimate, lower, upper` of `summary`, exponentiated; the intercept's are odds."""
+        if self.problem.link is not LOGIT:
+            raise BayesLogitError(
+                f"Coefficients are log odds ratios only under the logit link, and this fit's is "
+                f"{self.problem.link.name}. Use `.summary()`."
+            )
+        with np.errstate(over="ignore"):
+            return np.exp(
+                self.summary(interval=interval, prob=prob)[["estimate", "lower", "upper"]]
+            )
+
+    def fixef(self) -> Estimates:
+        """Return the coefficients, for plotting or for arithmetic by the delta method."""
+        return self.summarise(self.sets.coefficients["mu"][0], self._names)
+
+    @cached_property
+    def vcov(self) -> pd.DataFrame:
+        """The coefficients' covariance matrix, from the expected information."""
+        return pd.DataFrame(self._root @ self._root.T, self._names, self._names)
+
+    @known_options
+    def anova(self, type: int = 2) -> pd.DataFrame:
+        """Return a likelihood ratio test of each term: `chisq, df, p`.
+
+        Parameters
+        ----------
+        type : {2, 1}
+            Type 2 tests a term against all others but the interactions that contain it. Type 1 is
+            sequential: against the terms before it, with interactions last.
+        """
+        if type not in (1, 2):
+            raise BayesLogitError(f"`type` is 1 (sequential) or 2, not {type!r}.")
+        terms = term_columns(self.layout)
+        names, parts = list(terms), self.layout.predictors["mu"].parts
+        variables = {
+            name: {part.node for part in term} for name, term in zip(names, parts, strict=True)
+        }
+        if type == 1:
+            left_out = {name: names[place + 1 :] for place, name in enumerate(names)}
+        else:
+            left_out = {a: [b for b in names if variables[a] < variables[b]] for a in names}
+        return drop_terms(self.problem, self.maximum, terms, left_out)
+
+    @known_options
+    def predict(  # type: ignore[override]
+        self, data: Any = None, *, kind: str = "mean", dpar: str | None = None
+    ) -> Estimates:
+        """Predict for each row, with a confidence interval.
+
+        Parameters
+        ----------
+        data : DataFrame, optional
+            By default the rows that were fitted.
+        kind : {"mean", "link"}
+            The expected response (times any `trials()`) or the linear predictor. The limits of a
+            probability or a rate are transformed from the link scale, so they stay in range.
+        dpar : {"sigma", "shape"}, optional
+            That parameter instead of the response.
+        """
+        one_of("kind", kind, ("mean", "link"))
+        direct = super().predict(data, kind=kind, dpar=dpar)
+        if kind == "link" or dpar is not None or self.problem.likelihood.least_squares:
+            return direct
+        trials = self.predictions(data).encoded.trials
+        linear = super().predict(data, kind="link")
+        return delta.BackTransformed(direct, linear, self.problem.link.inverse, trials)
+
+    def _heading(self) -> list[str]:
+        layout, outcomes = self.layout, self.layout.response.categories
+        modelled = (
+            f", modelling {layout.response_name} = {outcomes[1]!r}"
+            if outcomes and not layout.family.has_trials
+            else ""
+        )
+        return [
+            f"Maximum likelihood: {layout.formulas[0]}",
+            f"Family {layout.family.name} ({layout.link.name} link){modelled}; "
+            f"{len(layout.index):,} rows",
+        ]
+
+    def _footing(self) -> list[str]:
+        lines = [
+            f"Deviance {self.deviance:.2f} on {self.df_residual:,} df (null "
+            f"{self.null_deviance:.2f}); AIC {self.aic:.2f}; BIC {self.bic:.2f}",
+            *(f"{name} = {sets[0, 0]:.4g}" for name, sets in self.sets.constants.items()),
+        ]
+        if self.problem.family.kind == "binary":
+            lines.append(
+                f"Accuracy {self.accuracy:.1%} (baseline {self.baseline_accuracy:.1%}); R²: "
+                f"Cox-Snell {self.r2_cox_snell:.3f}, Nagelkerke {self.r2_nagelkerke:.3f}"
+            )
+        student = f"; z follows Student's t on {self._df:,} df" if np.isfinite(self._df) else ""
+        return [*lines, f"95% Wald intervals{student}"]
+
+    def __repr__(self) -> str:
+        table = self.summary().to_string(float_format="{:.4g}".format)
+        return "\n".join([*self._heading(), "", table, "", *self._footing()])
+
+    def _repr_html_(self) -> str:
+        heading, footing = (
+            f"<p>{'<br>'.join(map(html.escape, lines))}</p>"
+            for lines in (self._heading(), self._footing())
+        )
+        table = self.summary().to_html(float_format="{:.4g}".format)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{table}{footing}</div>'

@@ -1,0 +1,168 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import bayeslogit as bl
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(5)
+    d = pd.DataFrame({"x": rng.normal(size=150), "f": rng.choice(list("abc"), 150)})
+    d["o"], d["n"], d["w"] = (
+        rng.normal(0, 0.3, 150),
+        rng.integers(1, 9, 150),
+        rng.integers(0, 4, 150),
+    )
+    eta = 0.3 + 0.8 * d.x + 0.5 * (d.f == "b") + d.o
+    d["y"], d["k"] = rng.binomial(1, bl.inv_logit(eta)), rng.binomial(d.n, bl.inv_logit(eta))
+    d["count"], d["real"] = rng.poisson(np.exp(eta) * rng.gamma(2, 0.5, 150)), rng.normal(eta)
+    return d
+
+
+LINKS = {"logit": "Logit", "probit": "Probit", "cloglog": "CLogLog"}
+CASES = [(left, "binomial", link) for left in ("y", "k | trials(n)") for link in LINKS]
+CASES += [("count", "poisson", None), ("count", "negbinomial", None), ("real", "gaussian", None)]
+
+
+def their_fit(fit, data, left, X, offset):
+    family = {
+        "poisson": sm.families.Poisson,
+        "gaussian": sm.families.Gaussian,
+        "negbinomial": lambda: sm.families.NegativeBinomial(
+            alpha=1 / fit.maximum.at.parameters["shape"]
+        ),
+    }.get(
+        fit.layout.family.name,
+        lambda: sm.families.Binomial(getattr(sm.families.links, LINKS[fit.layout.link.name])()),
+    )()
+    y = data[left] if left in data else np.column_stack([data.k, data.n - data.k])
+    return sm.GLM(y, X, family, offset=offset).fit(atol=1e-12, tol_criterion="params")
+
+
+@pytest.mark.parametrize(("left", "family", "link"), CASES)
+def test_agrees_with_statsmodels(data, left, family, link):
+    fit = bl.glm(f"{left} ~ x * f + offset(o)", data, family=family, link=link)
+    theirs = their_fit(fit, data, left, fit.layout.X, data.o)
+    null = their_fit(fit, data, left, np.ones(len(data)), data.o)
+    influence = theirs.get_influence(observed=False)
+    band = theirs.get_prediction(fit.layout.X, offset=data.o).summary_frame()
+    ours = fit.predict(data.drop(columns="n")).table
+    pairs = [
+        (fit.summary().estimate, theirs.params),
+        (fit.vcov, theirs.cov_params()),
+        (fit.loglik, theirs.llf),
+        (fit.deviance, theirs.deviance),
+        (fit.null_deviance, null.deviance),
+        (fit.residuals("deviance"), theirs.resid_deviance),
+        (fit.residuals("pearson"), theirs.resid_pearson),
+        (fit.leverage(), influence.hat_matrix_diag),
+        (fit.cooks_distance(), influence.cooks_distance[0]),
+        (ours[["estimate", "se"]], band[["mean", "mean_se"]]),
+    ]
+    if family != "gaussian":
+        pairs.append((ours[["lower", "upper"]], band[["mean_ci_lower", "mean_ci_upper"]]))
+    for mine, expected in pairs:
+        np.testing.assert_allclose(mine, expected, rtol=1e-5, atol=1e-8)
+
+
+def test_the_negative_binomial_shape_is_estimated(data):
+    fit = bl.glm("count ~ x", data, family="negbinomial")
+    theirs = sm.NegativeBinomial(data["count"], fit.layout.X).fit(method="newton", disp=False)
+    shape, alpha = fit.predict(data[:1], dpar="shape").table.iloc[0], theirs.params["alpha"]
+    assert shape.estimate == pytest.approx(1 / alpha, rel=1e-6)
+    # Theirs is from the observed information, in which shape and slope are not quite orthogonal.
+    assert shape.se == pytest.approx(theirs.bse["alpha"] / alpha**2, rel=0.01)
+    assert fit.aic == pytest.approx(theirs.aic)
+
+
+def test_least_squares_uses_students_t(data):
+    few = data[:8].assign(positive=np.exp(data.real))
+    fit = bl.glm("real ~ x", few, family="gaussian")
+    theirs = sm.OLS(few.real, fit.layout.X).fit()
+    np.testing.assert_allclose(fit.summary().p, theirs.pvalues)
+    np.testing.assert_allclose(fit.fixef().table[["lower", "upper"]], theirs.conf_int())
+    lognormal = bl.glm("positive ~ x", few, family="lognormal")
+    np.testing.assert_allclose(lognormal.summary(), fit.summary())
+
+
+@pytest.mark.parametrize(("left", "family", "link"), CASES[:-1])
+def test_profile_limits_invert_the_likelihood_ratio_test(data, left, family, link):
+    options = {"family": family, "link": link}
+    fit = bl.glm(f"{left} ~ x", data[:40], **options)
+    for limit in fit.summary(interval="profile", prob=0.99).loc["x", ["lower", "upper"]]:
+        held = bl.glm(f"{left} ~ offset(o)", data[:40].assign(o=limit * data.x), **options)
+        assert bl.lrt(held, fit).p == pytest.approx(0.01, rel=1e-5)
+
+
+def test_counts_and_weights_equal_repeated_rows(data):
+    long = data.loc[data.index.repeat(data.n)]
+    long = long.assign(y=long.groupby(level=0).cumcount() < long.k)
+    pairs = [
+        (bl.glm("k | trials(n) ~ x + f", data), bl.glm("y ~ x + f", long)),
+        (bl.glm("y | weights(w) ~ x", data), bl.glm("y ~ x", data.loc[data.index.repeat(data.w)])),
+    ]
+    for short, repeated in pairs:
+        np.testing.assert_allclose(
+            short.summary(interval="profile"), repeated.summary(interval="profile")
+        )
+        np.testing.assert_allclose(short.anova(), repeated.anova())
+        for measure in ("accuracy", "baseline_accuracy", "r2_cox_snell", "r2_nagelkerke"):
+            assert getattr(short, measure) == pytest.approx(getattr(repeated, measure))
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.integers(-9, 9), st.floats(-1e6, 1e6))
+def test_a_change_of_unit_or_origin_changes_no_test(data, power, origin):
+    moved = bl.glm("y ~ x + f", data.assign(x=(data.x + origin) * 10.0**power))
+    np.testing.assert_allclose(
+        moved.summary().z[1:], bl.glm("y ~ x + f", data).summary().z[1:], 1e-6
+    )
+
+
+def test_type_2_tests_do_not_depend_on_the_coding(data):
+    treatment, summed = (bl.glm("y ~ x * f", data, contrasts=c) for c in ("treatment", "sum"))
+    np.testing.assert_allclose(treatment.anova(), summed.anova())
+    assert treatment.anova().df.to_dict() == {"x": 1, "f": 2, "x:f": 2}
+
+
+def test_predicted_limits_follow_selection_and_probability(data):
+    fit = bl.glm("k | trials(n) ~ x", data)
+    link = fit.predict(kind="link").table.loc[[7, 3]]
+    upper = data.n[[7, 3]] * bl.inv_logit(link.estimate + stats.norm.ppf(0.75) * link.se)
+    table = fit.predict()[[7, 3]].interval(0.5).table
+    assert list(table) == ["estimate", "se", "lower", "upper"]
+    np.testing.assert_allclose(table.upper, upper)
+
+
+def test_a_tie_predicts_failure():
+    d = pd.DataFrame({"f": list("aabbb"), "y": [0, 1, 1, 1, 0], "w": [3, 3, 1, 1, 1]})
+    assert bl.glm("y | weights(w) ~ f", d).accuracy == pytest.approx(5 / 9)
+
+
+def test_the_printed_fit_says_what_it_models_and_escapes_labels(data):
+    fit = bl.glm("y ~ x", data.assign(y=data.y.map({0: "<a>", 1: "<b>"})))
+    assert "y = '<b>'" in repr(fit)
+    assert "<b>" not in fit._repr_html_()
+
+
+def test_the_binned_plot_shows_the_table(data):
+    binned = bl.glm("y ~ x", data).binned_residuals("x", bins=6)
+    ax = binned.plot()
+    drawn = np.concatenate([line.get_ydata() for line in ax.lines[1:]])
+    np.testing.assert_allclose(np.sort(drawn), np.sort(binned.table.residual))
+    assert ax.get_xlabel() == "x"
+    plt.close(ax.figure)
+
+
+def test_scale_helpers_keep_labels():
+    p = pd.Series([0, 0.2, 1], index=list("abc"))
+    assert bl.odds(p).to_dict() == {"a": 0, "b": 0.25, "c": np.inf}
+    pd.testing.assert_series_equal(bl.inv_logit(bl.logit(p)), p)
+    with pytest.raises(bl.BayesLogitError, match="percentages"):
+        bl.logit(80)
