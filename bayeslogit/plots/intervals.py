@@ -17,7 +17,7 @@ def plot_intervals(
     ax: Axes | None,
     horizontal: bool,
     offset: float,
-    colour_by: str | None,
+    colour_by: pd.Series | None,
     reference: float | None,
 ) -> Axes:
     """Draw a point and a segment for each row of a table of centres, lower and upper limits."""
@@ -31,7 +31,7 @@ def plot_intervals(
     if colour_by is None:
         series, names = np.zeros(count, dtype=int), pd.Index([""])
     else:
-        series, names = pd.factorize(table.index.get_level_values(colour_by))
+        series, names = pd.factorize(colour_by)
 
     points = []
     for position in range(len(names)):
@@ -60,7 +60,9 @@ def plot_intervals(
         line(reference, color=style.GREY, linewidth=0.8, zorder=0)
     labels = table.index
     if colour_by is not None:
-        style.legend(ax, points, list(names), colour_by)
+        style.legend(
+            ax, points, list(names), colour_by.name, loc="upper left", bbox_to_anchor=(1, 1)
+        )
     shown = np.arange(0, count, -(-count // _MOST_LABELS) or 1)
     rotation = 0 if horizontal or count <= 3 else 90
     label_axis.set_ticks(shown, [style.plain(label) for label in labels[shown]], rotation=rotation)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
@@ -26,3 +27,14 @@ def map_chunks(work: Callable[[np.ndarray], Piece], count: int, width: int) -> l
         return list(pool.map(work, chunks))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def sum_chunks(work: Callable[[np.ndarray], np.ndarray], count: int, width: int) -> np.ndarray:
+    """Add up `work` over the chunks, holding only a few of its results at a time."""
+    step = 64 * max(CHUNK_VALUES // width, 1)
+
+    def subtotal(start: int) -> np.ndarray:
+        pieces = map_chunks(lambda rows: work(start + rows), min(step, count - start), width)
+        return np.sum(pieces, axis=0)
+
+    return reduce(np.add, map(subtotal, range(0, count, step)))

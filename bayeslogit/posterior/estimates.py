@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import html
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +12,7 @@ import pandas as pd
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.posterior import display
 from bayeslogit.posterior import labels as labelling
 from bayeslogit.posterior.chunks import CHUNK_VALUES, map_chunks
 from bayeslogit.posterior.summaries import DrawSummariser, Summariser, check_prob
@@ -32,14 +32,6 @@ _SYMBOLS = {
     "greater": ">",
     "less": "<",
 }
-
-
-class Sentences(pd.Series):
-    """A Series of text that prints in full, so that it can be copied."""
-
-    def __repr__(self) -> str:
-        with pd.option_context("display.max_colwidth", None):
-            return super().__repr__()
 
 
 class Estimates(NDArrayOperatorsMixin):
@@ -240,7 +232,7 @@ class Estimates(NDArrayOperatorsMixin):
             )
             interval = f"{100 * self.prob:.6g}% C.I = [{lower}, {upper}]"
             texts.append(f"({headings[0]} = {centre}, {spread} = {error}, {interval})")
-        return Sentences(texts, index=self.labels, dtype=object)
+        return display.Sentences(texts, index=self.labels, dtype=object)
 
     def plot(
         self,
@@ -260,14 +252,15 @@ class Estimates(NDArrayOperatorsMixin):
         offset : float
             A shift, in rows, to overlay a second result on the same `ax`.
         colour_by : str, optional
-            A level of the labels.
+            A level of the labels, or a column that the table adds.
         reference : float or None
             Where to draw a line, unless that is far from every estimate.
         """
         from bayeslogit.plots.intervals import plot_intervals
 
-        if colour_by is not None and colour_by not in self.labels.names:
-            levels = labelling.listed(self.labels.names)
+        choices = self.labels.to_frame(index=False).assign(**self.extra)
+        if colour_by is not None and colour_by not in choices:
+            levels = labelling.listed(choices)
             raise BayesLogitError(f"There is no level {colour_by!r}. Colour by one of: {levels}.")
         centre, _, lower, upper = self.summariser.headings(self.prob)
         table = self.table[[centre, lower, upper]]
@@ -279,20 +272,12 @@ class Estimates(NDArrayOperatorsMixin):
             ax=ax,
             horizontal=horizontal,
             offset=offset,
-            colour_by=colour_by,
+            colour_by=None if colour_by is None else choices[colour_by],
             reference=reference,
         )
 
     def __repr__(self) -> str:
-        with pd.option_context("display.precision", 3):
-            return "\n".join([repr(self.table), *self.notes])
+        return display.as_text(self.table, *self.notes)
 
     def _repr_html_(self) -> str:
-        table = self.table.to_html(max_rows=pd.get_option("display.max_rows"), float_format=_shown)
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
-        # The class keeps a notebook from reading "$" in a label as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
-
-
-def _shown(value: float) -> str:
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e6 else f"{value:.3g}"
+        return display.as_html(self.table, *self.notes)

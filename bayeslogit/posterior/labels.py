@@ -1,22 +1,20 @@
 """Building, selecting and aligning the labels of results."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-def listed(labels: Iterable[object], most: int = 20) -> str:
-    """Return labels as text for a message."""
-    texts = [repr(label.item() if isinstance(label, np.generic) else label) for label in labels]
-    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
+listed = partial(listing, most=20)
 
 
 def axis(labels: Iterable[object], name: Hashable) -> pd.Index:
@@ -110,7 +108,7 @@ def align(left: pd.Index, right: pd.Index) -> tuple[np.ndarray, np.ndarray, pd.I
     if not (complete and left.is_unique and right.is_unique):
         raise BayesLogitError(
             f"These results' labels for {listed(shared)} do not pair off: one has "
-            f"{listed(left, 8)} and the other {listed(right, 8)}. Select the same labels in both."
+            f"{listing(left)} and the other {listing(right)}. Select the same labels in both."
         )
     names = dict.fromkeys(
         [*left.names, *right.names]

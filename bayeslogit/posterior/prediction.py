@@ -1,16 +1,17 @@
 """From parameter sets and coded rows to the distribution of each row's response."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from bayeslogit.design.labels import listing
 from bayeslogit.errors import DataError
 from bayeslogit.families import Conditional
 from bayeslogit.model import Encoded, Layout
-from bayeslogit.model.draws import Draws
-from bayeslogit.posterior.labels import listed
+from bayeslogit.model.draws import BlockDraws, Draws
 from bayeslogit.posterior.options import one_of
 
 _SIMULATED_TOGETHER = 16  # Rows that share a random stream.
@@ -19,6 +20,32 @@ _SIMULATED_TOGETHER = 16  # Rows that share a random stream.
 def pooled(values: np.ndarray) -> np.ndarray:
     """Merge the leading (chain, draw) axes into one."""
     return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+
+
+def covariance_root(block: BlockDraws) -> np.ndarray:
+    """Return for each set a matrix that turns standard normals into a level's effects."""
+    # Not a Cholesky factor, which fails when a correlation rounds to one.
+    sizes, directions = np.linalg.eigh(pooled(block.cor))
+    return pooled(block.sd)[..., None] * directions * np.sqrt(np.maximum(sizes, 0))[:, None, :]
+
+
+def assemble(
+    layout: Layout, sets: Draws, eta: Mapping[str, np.ndarray], trials: np.ndarray | None = None
+) -> Conditional:
+    """Return the response's distribution, given each linear predictor as (rows, sets)."""
+    parameters = {name: np.full((1, 1), value) for name, value in layout.fixed.items()}
+    parameters |= {name: pooled(values)[:, None] for name, values in sets.constants.items()}
+    for parameter in layout.family.parameters:
+        if parameter.name in eta:
+            parameters[parameter.name] = parameter.link.inverse(eta[parameter.name].T)
+    main = [eta[name] for name in layout.main]
+    return Conditional(
+        link=layout.link,
+        eta=np.stack(main).T if layout.family.kind == "nominal" else main[0].T,
+        parameters=parameters,
+        thresholds=pooled(sets.thresholds) if layout.family.kind == "ordinal" else None,
+        trials=trials,
+    )
 
 
 class Predictions:
@@ -47,7 +74,7 @@ class Predictions:
                 block = layout.blocks[index]
                 raise DataError(
                     f"The grouping factor {block.group!r} has levels that the fit has not seen: "
-                    f"{listed(coded.new_levels, 8)}. It knows {listed(block.levels, 8)}. Pass "
+                    f"{listing(coded.new_levels)}. It knows {listing(block.levels)}. Pass "
                     'new_levels="sample" to draw their effects from the fitted distribution, or '
                     'new_levels="zero" for a typical level.'
                 )
@@ -95,13 +122,7 @@ class Predictions:
 
     @cached_property
     def _covariance_roots(self) -> dict[int, np.ndarray]:
-        roots = {}
-        for index in self._blocks:
-            # Not a Cholesky factor, which fails when a correlation rounds to one.
-            sizes, directions = np.linalg.eigh(pooled(self.sets.blocks[index].cor))
-            root = directions * np.sqrt(np.maximum(sizes, 0))[:, None, :]
-            roots[index] = pooled(self.sets.blocks[index].sd)[..., None] * root
-        return roots
+        return {index: covariance_root(self.sets.blocks[index]) for index in self._blocks}
 
     def _add_new_effects(self, eta: dict[str, np.ndarray], rows: np.ndarray) -> None:
         for index, coded in self._blocks.items():
@@ -131,20 +152,8 @@ class Predictions:
 
     def at(self, rows: np.ndarray) -> Conditional:
         """Return the distribution at those positions, with a leading axis of parameter sets."""
-        layout, eta = self.layout, self.linear(rows)
-        parameters = {name: np.full((1, 1), value) for name, value in layout.fixed.items()}
-        parameters |= {name: pooled(one)[:, None] for name, one in self.sets.constants.items()}
-        for parameter in layout.family.parameters:
-            if parameter.name in eta:
-                parameters[parameter.name] = parameter.link.inverse(eta[parameter.name].T)
-        main = [eta[name] for name in layout.main]
-        return Conditional(
-            link=layout.link,
-            eta=np.stack(main).T if layout.family.kind == "nominal" else main[0].T,
-            parameters=parameters,
-            thresholds=pooled(self.sets.thresholds) if layout.family.kind == "ordinal" else None,
-            trials=None if self.encoded.trials is None else self.encoded.trials[rows],
-        )
+        trials = None if self.encoded.trials is None else self.encoded.trials[rows]
+        return assemble(self.layout, self.sets, self.linear(rows), trials)
 
     def simulate(self, rows: np.ndarray) -> np.ndarray:
         """Return simulated responses, (sets, rows, ...), the same whichever rows are asked for."""

@@ -1,0 +1,52 @@
+"""How a saved fit differs from the one that is asked for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bayeslogit.fit.storage import OPTIONS, Saved
+from bayeslogit.model import Description
+from bayeslogit.posterior.labels import listed
+
+if TYPE_CHECKING:
+    from bayeslogit.sampler import Settings
+
+
+def _model_changes(old: Description, new: Description) -> list[str]:
+    before, after = old.recipe, new.recipe
+    changed = [f"its {key}" for key in ("formula", "family", "link") if before[key] != after[key]]
+    shared = [name for name in new.data if name in old.data]
+    if len(old.index) != len(new.index):
+        changed.append(f"its data ({len(old.index)} rows, now {len(new.index)})")
+    elif columns := [name for name in shared if not _same_column(old, new, name)]:
+        changed.append(f"its data ({listed(columns)})")
+    if any(old.contrasts[name] != new.contrasts[name] for name in shared):
+        changed.append("its contrasts")
+    if old.response.categories != new.response.categories:
+        changed.append("the coding of its response")
+    # Default priors follow the model and the data, so they are news only if nothing else is.
+    if not changed and not old.priors["prior"].equals(new.priors["prior"]):
+        changed.append("its priors")
+    return changed
+
+
+def _same_column(old: Description, new: Description, name: str) -> bool:
+    before, after = (one.data[name].reset_index(drop=True) for one in (old, new))
+    if before.dtype.kind in "if" and after.dtype.kind in "if":
+        return bool((before == after).all())
+    # Categoricals are equal in any order of their categories, which decides the coding.
+    return before.equals(after) and (
+        before.dtype.kind == "b" or list(before.cat.categories) == list(after.cat.categories)
+    )
+
+
+def changes(
+    saved: Saved, description: Description, settings: Settings, any_seed: bool
+) -> list[str]:
+    """Name all that would make the draws differ. The frame's index and unused columns do not."""
+    options = [name for name in OPTIONS if not (name == "seed" and any_seed)]
+    return _model_changes(saved.description, description) + [
+        f"`{name}`"
+        for name in options
+        if saved.settings is None or getattr(saved.settings, name) != getattr(settings, name)
+    ]

@@ -1,0 +1,118 @@
+"""Expressions of parameters, evaluated draw by draw."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.formula import Chain, Name, Node, Parentheses, evaluate, parse_expression
+from bayeslogit.formula.arithmetic import as_numbers
+from bayeslogit.posterior import parameters
+from bayeslogit.posterior.estimates import Estimates
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.labels import axis, listed
+from bayeslogit.posterior.options import one_of
+
+Hypotheses = str | Sequence[str] | Mapping[Any, str]
+
+_DIRECTIONS = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal}
+_EQUALS = ("=", "==")
+
+
+class _Names:
+    """The values that names stand for, with a last axis for a group's levels."""
+
+    def __init__(self, fit: Fitted, group: str | None, scope: str) -> None:
+        printed = parameters.summary_parameters(fit.layout, fit.sets)
+        population = parameters.population_effects(fit.layout, fit.sets)
+        others = {name: one[..., None] for name, one in printed.items() if name not in population}
+        if group is None:
+            short = {name: one[..., None] for name, one in parameters.coefficients(fit).items()}
+        elif scope == "coef":
+            short = parameters.level_coefficients(fit, group)
+        else:
+            short = parameters.deviations(fit, group)
+        long = {f"b_{name}": values for name, values in short.items()} | others
+        self.values = long | short
+        self.ambiguous = short.keys() & long.keys()
+        self.shown = [*short, *others]
+
+    def __call__(self, node: Name) -> np.ndarray:
+        if node.name in self.ambiguous:
+            raise node.place.error(
+                f"{node.name!r} names both a coefficient and another parameter. Write "
+                f"b_{node.name} for the coefficient; the other is in `fit.draws()`."
+            )
+        if node.name not in self.values:
+            close = difflib.get_close_matches(node.name, self.shown, n=1)
+            hint = f"Did you mean {close[0]!r}? " if close else ""
+            raise node.place.error(
+                f"There is no parameter {node.name!r}. {hint}Known names are "
+                f"{listed(self.shown, most=40)}. Put one that has spaces or signs in `backticks`."
+            )
+        return self.values[node.name]
+
+
+def _sides(tree: Node) -> tuple[Node, str, Node] | None:
+    while isinstance(tree, Parentheses):
+        tree = tree.inner
+    if not isinstance(tree, Chain) or tree.operators[0] not in (*_DIRECTIONS, *_EQUALS):
+        return None
+    if len(tree.operators) > 1:
+        raise tree.place.error("Compare two values at a time, and join comparisons with &.")
+    return tree.operands[0], tree.operators[0], tree.operands[1]
+
+
+def _evaluate(text: str, names: _Names) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the quantity's draws and, if the text makes a claim, whether it holds in each."""
+    tree = parse_expression(text, parameter_names=True)
+    if sides := _sides(tree):
+        left, sign, right = sides
+        first, second = (as_numbers(evaluate(side, names), side) for side in (left, right))
+        with np.errstate(all="ignore"):
+            values = first - second
+        holds = _DIRECTIONS[sign](values, 0) if sign in _DIRECTIONS else None
+    else:
+        result = np.asarray(evaluate(tree, names))
+        values, holds = as_numbers(result, tree), result if result.dtype == bool else None
+    if values.ndim == 0:
+        raise tree.place.error(
+            f"This names no parameter. Use any of {listed(names.shown, most=40)}."
+        )
+    if not np.isfinite(values).all():
+        raise tree.place.error(
+            f"This is undefined or infinite in {1 - np.isfinite(values).mean():.1%} of the draws. "
+            "Look for a division by zero, or a log or root of a negative value."
+        )
+    return values, holds
+
+
+def hypothesis(fit: Fitted, hypotheses: Hypotheses, group: str | None, scope: str) -> Estimates:
+    one_of("scope", scope, ("coef", "ranef"))
+    if scope == "ranef" and group is None:
+        raise BayesLogitError('scope="ranef" needs `group`, the factor whose deviations to use.')
+    if isinstance(hypotheses, Mapping):
+        labels, texts = list(hypotheses), list(hypotheses.values())
+    else:
+        labels = texts = list(hypotheses) if np.ndim(hypotheses) else [hypotheses]  # type: ignore
+    if not texts:
+        raise BayesLogitError('Give at least one hypothesis, such as "x > 0".')
+    names = _Names(fit, group, scope)
+    axes = [axis(labels, "hypothesis")]
+    if group is not None:
+        axes.append(axis(fit.layout.groups[group].levels, group))
+    shape = (*fit.summariser.shape, 1 if group is None else len(axes[1]))
+
+    results = [_evaluate(text, names) for text in texts]
+    values = np.concatenate([np.broadcast_to(one, shape) for one, _ in results], axis=-1)
+    notes = ["Each estimate is the left side minus the right."]
+    extra = {}
+    if any(holds is not None for _, holds in results):
+        shares = [np.nan if holds is None else holds.mean(axis=(0, 1)) for _, holds in results]
+        probability = np.concatenate([np.broadcast_to(share, shape[-1]) for share in shares])
+        with np.errstate(divide="ignore"):
+            extra = {"probability": probability, "evidence_ratio": probability / (1 - probability)}
+        notes.append("The evidence ratio is the posterior odds that the claim holds.")
+    return fit.summarise(values, tuple(axes), extra=extra, notes=notes)

@@ -1,0 +1,158 @@
+"""A fit's parameters under brms's names, and the tables of them."""
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.model import Layout
+from bayeslogit.model.draws import BlockDraws, Draws
+from bayeslogit.posterior.estimates import Estimates
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.labels import axis, distinct, listed
+
+# Values by name. Each is a view of the draws: (chain, draw), or (chain, draw, level).
+Named = dict[str, np.ndarray]
+
+
+def _split(names: tuple[str, ...], values: np.ndarray) -> Named:
+    return dict(zip(names, np.moveaxis(values, -1, 0), strict=True))
+
+
+def population_effects(layout: Layout, draws: Draws) -> Named:
+    named = _split(layout.threshold_names, draws.thresholds)
+    for predictor in layout.predictors:
+        named |= _split(layout.coefficient_names(predictor), draws.coefficients[predictor])
+    return named
+
+
+def summary_parameters(layout: Layout, draws: Draws) -> Named:
+    """Return every parameter but the group-level effects, in the summary's order."""
+    named = population_effects(layout, draws)
+    blocks = list(zip(layout.blocks, draws.blocks, strict=True))
+    for block, values in blocks:
+        named |= _split(layout.sd_names(block), values.sd)
+    for block, values in blocks:
+        named |= {name: values.cor[..., i, j] for name, (i, j) in layout.cor_names(block).items()}
+    return named | {name: draws.constants[name] for name in layout.constants}
+
+
+def draws_from(layout: Layout, scalars: Named, effects: Named, stats: Named) -> Draws:
+    """Undo `summary_parameters`. `effects` has each group's blocks side by side."""
+    shape = next(iter(scalars.values())).shape
+
+    def stack(names: tuple[str, ...]) -> np.ndarray:
+        return (
+            np.stack([scalars[name] for name in names], axis=-1) if names else np.empty((*shape, 0))
+        )
+
+    blocks, remaining = [], dict(effects)
+    for block in layout.blocks:
+        size = len(block.coefficients)
+        cor = np.tile(np.eye(size), (*shape, 1, 1))
+        for name, (i, j) in layout.cor_names(block).items():
+            cor[..., i, j] = cor[..., j, i] = scalars[name]
+        own, remaining[block.group] = np.split(remaining[block.group], [size], axis=-1)
+        blocks.append(BlockDraws(stack(layout.sd_names(block)), cor, own))
+    return Draws(
+        {name: stack(layout.coefficient_names(name)) for name in layout.predictors},
+        stack(layout.threshold_names),
+        {name: scalars[name] for name in layout.constants},
+        tuple(blocks),
+        stats,
+    )
+
+
+def coefficients(fit: Fitted) -> Named:
+    """Return the population-level effects, without the prefix `b_`."""
+    named = population_effects(fit.layout, fit.sets)
+    return {name.removeprefix("b_"): values for name, values in named.items()}
+
+
+def blocks_of(layout: Layout, group: str) -> list[int]:
+    if not layout.groups:
+        raise BayesLogitError("This model has no group-level terms, such as (1|listener).")
+    if not isinstance(group, str) or group not in layout.groups:
+        known = listed(layout.groups)
+        raise BayesLogitError(f"{group!r} is not a grouping factor of this model. It has: {known}.")
+    return [index for index, block in enumerate(layout.blocks) if block.group == group]
+
+
+def deviations(fit: Fitted, group: str) -> Named:
+    """Return each level's deviations from the population, by coefficient."""
+    named: Named = {}
+    for index in blocks_of(fit.layout, group):
+        names = fit.layout.effect_names(fit.layout.blocks[index])
+        named |= _split(names, fit.sets.blocks[index].effects)
+    return named
+
+
+def level_coefficients(fit: Fitted, group: str) -> Named:
+    """Return each level's own coefficients: the population's plus its deviations."""
+    own = deviations(fit, group)
+    shape = next(iter(own.values())).shape
+    named = {name: values[..., None] for name, values in coefficients(fit).items()}
+    if fit.layout.threshold_names and "Intercept" in own:
+        # Raising a level's intercept is the same as lowering all its thresholds.
+        shift = own.pop("Intercept")
+        own |= {name.removeprefix("b_"): -shift for name in fit.layout.threshold_names}
+    named |= {name: named.get(name, 0) + values for name, values in own.items()}
+    return {name: np.broadcast_to(values, shape) for name, values in named.items()}
+
+
+def tabulate(fit: Fitted, named: Named, level: str, **options: object) -> Estimates:
+    """Return named scalars as a result."""
+    values = np.stack(list(named.values()), axis=-1) if named else np.empty(0)
+    return fit.summarise(values, axis(named, level), **options)
+
+
+def tabulate_levels(fit: Fitted, named: Named, group: str, **options: object) -> Estimates:
+    """Return values for each level and coefficient as a result, without copying them."""
+    arrays = list(named.values())
+    chains, draws = fit.summariser.shape
+
+    def take(positions: np.ndarray) -> np.ndarray:
+        levels, columns = np.divmod(positions, len(arrays))
+        values = np.empty((len(positions), chains * draws))
+        for column in np.unique(columns):
+            chosen = columns == column
+            values[chosen] = arrays[column][..., levels[chosen]].reshape(chains * draws, -1).T
+        return values
+
+    axes = (axis(fit.layout.groups[group].levels, group), axis(named, "coefficient"))
+    return fit.summarise(take, axes, **options)
+
+
+def group_sds(fit: Fitted) -> dict[tuple[str, str], np.ndarray]:
+    """Return the group-level standard deviations, by group and coefficient."""
+    return {
+        (block.group, name): sd
+        for block, values in zip(fit.layout.blocks, fit.sets.blocks, strict=True)
+        for name, sd in _split(fit.layout.effect_names(block), values.sd).items()
+    }
+
+
+def sds(fit: Fitted) -> Estimates:
+    named = group_sds(fit)
+    if "sigma" in fit.sets.constants:
+        named[str(distinct(["sigma"], fit.layout.groups)[0]), "sigma"] = fit.sets.constants["sigma"]
+    if not named:
+        raise BayesLogitError("This model has no group-level terms and no constant sigma.")
+    labels = pd.MultiIndex.from_tuples(list(named), names=["group", "coefficient"])
+    values = np.stack(list(named.values()), axis=-1)
+    return fit.summarise(values, labels, name="standard deviation")
+
+
+def correlations(fit: Fitted, group: str) -> Estimates:
+    named = {}
+    for index in blocks_of(fit.layout, group):
+        block = fit.layout.blocks[index]
+        names = fit.layout.effect_names(block)
+        for i, j in sorted(sorted(pair) for pair in fit.layout.cor_names(block).values()):
+            named[names[i], names[j]] = fit.sets.blocks[index].cor[..., i, j]
+    if not named:
+        raise BayesLogitError(
+            f"The model estimates no correlations for {group!r}. That takes a term with two or "
+            f"more coefficients and a single bar, such as (1 + x | {group})."
+        )
+    labels = pd.MultiIndex.from_tuples(list(named), names=["first", "second"])
+    return fit.summarise(np.stack(list(named.values()), axis=-1), labels, name="correlation")

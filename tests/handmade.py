@@ -1,0 +1,88 @@
+"""Fits with made-up draws, for exact tests that need no sampler."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import bayeslogit as bl
+from bayeslogit.model.draws import BlockDraws, Draws
+
+
+def random_draws(description, chains=2, draws=150, seed=0, spread=0.1):
+    """Independent draws around one random point."""
+    rng, shape = np.random.default_rng(seed), (chains, draws)
+
+    def around(*size):
+        return 0.6 * rng.normal(size=size) + spread * rng.normal(size=(*shape, *size))
+
+    def block_draws(block):
+        size = len(block.coefficients)
+        cor = np.tile(np.eye(size), (*shape, 1, 1))
+        for i, j in description.cor_names(block).values():
+            cor[..., i, j] = cor[..., j, i] = np.tanh(around()) / (size - 1)
+        return BlockDraws(np.exp(around(size)), cor, around(len(block.levels), size))
+
+    offsets = {"nu": 4, "guess": 0, "lapse": 0}
+    constants = {
+        name: offsets.get(name, 0.5) + np.exp(around()) / (40 if name in ("guess", "lapse") else 1)
+        for name in description.constants
+    }
+    count = len(description.threshold_names)
+    return Draws(
+        {name: around(len(design.columns)) for name, design in description.predictors.items()},
+        np.sort(around(count) + np.arange(count) - 1),
+        constants,
+        tuple(map(block_draws, description.blocks)),
+        {"diverging": np.zeros(shape, dtype=bool), "energy": rng.normal(size=shape)},
+    )
+
+
+def made_up_fit(formula, data=None, *, chains=2, draws=150, seed=0, **options):
+    model = bl.Model(formula, frame() if data is None else data, **options)
+    return bl.Fit(model, random_draws(model.description, chains, draws, seed))
+
+
+def frame(rows=96):
+    rng = np.random.default_rng(1)
+    size = rng.integers(1, 6, rows)
+    counts = rng.multinomial(size, [0.3, 0.3, 0.4])
+    return pd.DataFrame(
+        {
+            "x": rng.normal(size=rows),
+            "z": rng.normal(size=rows),
+            "f": rng.choice(["a", "b", "c"], rows),
+            "g": np.resize(list("abcdefgh"), rows),
+            "h": rng.choice([2, 10, 101], rows),
+            "y": rng.normal(size=rows),
+            "rt": rng.lognormal(size=rows),
+            "yes": rng.choice(["no", "yes"], rows),
+            "count": rng.poisson(3, rows),
+            "rating": rng.integers(2, 6, rows),
+            "vowel": rng.choice(["i", "e", "$a$"], rows),
+            "n": size,
+            **dict(zip(("k1", "k2", "k3"), counts.T, strict=True)),
+            "w": rng.integers(0, 3, rows),
+        },
+        index=100 + np.arange(rows),
+    )
+
+
+FORMULAS = {
+    "gaussian": "y ~ x * f + (x | g) + (1 | h)",
+    "student": ["y ~ x + f + (x | p | g)", "sigma ~ f + (1 | p | g)"],
+    "lognormal": "rt ~ x + f + (x || g)",
+    "bernoulli": "yes ~ x + f + (x | g)",
+    "binomial": "k1 | trials(n) ~ x + f + (1 | g)",
+    "psychometric": "yes ~ x + f + (1 | g)",
+    "poisson": "count | weights(w) ~ x + f + offset(z) + (1 | g)",
+    "negbinomial": "count ~ x + f + (1 | g)",
+    "cumulative": ["rating ~ x + f + (x | g)", "disc ~ 0 + z"],
+    "categorical": "vowel ~ x + f + (1 | g)",
+    "multinomial": "cbind(k1, k2, k3) | trials(n) ~ x + f + (x | p | g)",
+}
+
+
+@cache
+def fit_of(family):
+    return made_up_fit(FORMULAS[family], family=family)
