@@ -79,6 +79,6 @@ def test_simulated_listeners_have_the_books_design(shared):
 def test_simulated_listeners_are_undecided_at_the_books_boundaries():
     experiments = [datasets.simulate_listeners(seed=seed) for seed in range(40)]
     for age, boundary in [("a", 14.0), ("c", 12.4)]:
-        near = [d.G[(d.A == age) & ((d.vtl - boundary).abs() < 0.15)] == "f" for d in experiments]
+        near = [d.G[(age == d.A) & ((d.vtl - boundary).abs() < 0.15)] == "f" for d in experiments]
         shares = np.array([heard.mean() for heard in near if len(heard)])
         assert shares.mean() == pytest.approx(0.5, abs=4 * shares.std() / np.sqrt(len(shares)))

@@ -1,7 +1,7 @@
 """Curves with their intervals, over observed proportions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,14 +30,20 @@ class Curve:
     band: np.ndarray  # (3, x): the centre and the two limits
     observed: Proportions
 
+    def raised(self, height: float) -> "Curve":
+        seen = self.observed
+        return Curve(self.x, self.band + height, replace(seen, share=seen.share + height))
 
-def bin_proportions(x: np.ndarray, successes: np.ndarray, trials: np.ndarray) -> Proportions:
-    """Pool trials at each value of `x` or, if it has many, in ten equal bins closed on the left."""
-    steps, bins = np.unique(x, return_inverse=True)
-    if len(steps) > _MOST_STEPS:
-        bins = np.digitize(x, np.linspace(steps[0], steps[-1], _BINS + 1)[1:-1])
-    counts = np.bincount(bins, trials)
-    sums = [np.bincount(bins, values)[counts > 0] for values in (x * trials, successes)]
+
+def bin_proportions(
+    x: np.ndarray, successes: np.ndarray, trials: np.ndarray, bins: int | None = None
+) -> Proportions:
+    """Pool trials in equal bins closed on the left; by default ten, or each value if x has few."""
+    steps, places = np.unique(x, return_inverse=True)
+    if len(steps) > (0 if bins else _MOST_STEPS):
+        places = np.digitize(x, np.linspace(steps[0], steps[-1], (bins or _BINS) + 1)[1:-1])
+    counts = np.bincount(places, trials)
+    sums = [np.bincount(places, values)[counts > 0] for values in (x * trials, successes)]
     counts = counts[counts > 0]
     return Proportions(sums[0] / counts, sums[1] / counts, counts)
 

@@ -1,0 +1,222 @@
+"""Category boundaries and thresholds."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayeslogit.design.labels import listing
+from bayeslogit.errors import BayesLogitError, BayesLogitWarning, warn
+from bayeslogit.model import Layout
+from bayeslogit.perception.choices import (
+    Opposition,
+    category_names,
+    cue_range,
+    read_between,
+    require_cue,
+    require_kind,
+)
+from bayeslogit.perception.crossings import EVERYWHERE, Gap, fieller_limits, find_crossing
+from bayeslogit.posterior.cells import EVERY_SET, Cell, Cells, Prediction
+from bayeslogit.posterior.derived import (
+    Derived,
+    band,
+    has_draws,
+    sign_is_uncertain,
+    without_moments,
+)
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.grid import At, By, Listener, as_list, lay_grid
+from bayeslogit.posterior.labels import product
+from bayeslogit.posterior.options import known_options
+
+_NOTABLE = 0.025  # A share of draws that would move the end of a 95% interval.
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """One cell's boundary under every parameter set."""
+
+    x: np.ndarray
+    doubtful: bool  # The curve's direction is uncertain.
+    several: bool
+
+
+@known_options
+def boundary(
+    fit: Fitted,
+    along: str,
+    *,
+    p: float = 0.5,
+    by: By = None,
+    at: At = None,
+    between: Any = None,
+    within: tuple[float, float] = EVERYWHERE,
+    listener: Listener = "typical",
+) -> Derived:
+    """Find the value of a cue at which the response has probability `p`, draw by draw.
+
+    Parameters
+    ----------
+    fit : Fit or GlmFit
+        With a binary, ordinal or categorical response.
+    along : str
+        A numeric column. The result is in its own units, whatever transform the formula has.
+    p : float
+        On the observed scale, so guesses and lapses count.
+    by, at, listener
+        As for `fit.means`.
+    between : pair, optional
+        Two categories, or two lists of them. `p` is then the second's share of the two. By
+        default a categorical model gives every pair, and an ordinal one every cut of its scale.
+    within : pair of float, optional
+        Where to look, to choose among the crossings of a curve that turns back. By default the
+        lowest inside the data's range is taken, or else the nearest outside it.
+
+    Returns
+    -------
+    Estimates
+        `no_crossing` is the share of draws without a boundary, which the other columns leave out.
+        `outside` is the share beyond the data's range. Where the slope's 95% interval holds zero,
+        `mean` and `sd` are NaN: use `median`. A classical fit adds Fieller's 95% limits.
+    """
+    layout = require_kind(fit, "boundary")
+    along = require_cue(layout, along)
+    _check_options(p, within)
+    grid = lay_grid(layout, by, at, listener, [along])
+    cells = list(Cells(fit, grid))
+    oppositions = _oppositions(layout, between)
+    names = [one.label(layout) for one in oppositions]
+    if layout.family.kind == "binary":
+        rate = p if oppositions[0].second == (1,) else 1 - p
+        _check_attainable(cells, along, rate)
+        gaps = [gap_along(cell, along, _rate_gap(rate)) for cell in cells]
+    else:
+        gaps = [gap_along(cell, along, _odds_gap(one, p)) for cell in cells for one in oppositions]
+
+    found = [locate(fit, gap, along, within) for gap in gaps]
+    values = np.column_stack([one.x for one in found])
+    extra = without_moments(fit.summariser, values, np.array([one.doubtful for one in found]))
+    extra |= crossing_shares(fit, along, values)
+    if not has_draws(fit.summariser):
+        limits = [_fieller(fit, gap, along, one) for gap, one in zip(gaps, found, strict=True)]
+        extra["fieller_lower"], extra["fieller_upper"] = np.transpose(limits)
+
+    if len(names) > 1:
+        labels = product(grid.times(names, "between"))
+        meaning = f"the categories after the bar have {p:g} of the two sides' probability"
+    else:
+        labels = grid.labels(along)
+        second = ", ".join(category_names(layout)[k] for k in oppositions[0].second)
+        meaning = f"P({second}) = {p:g}" + f", among {names[0]}" * (layout.family.kind != "binary")
+    notes = [f"The {along} at which {meaning}.", *grid.notes, *cautions(fit, along, labels, found)]
+    return Derived(values, labels, fit.summariser, extra=extra, notes=notes, name=along)
+
+
+def gap_along(cell: Cell, along: str, gap: Callable[[Prediction], np.ndarray]) -> Gap:
+    return lambda x, sets=EVERY_SET: gap(cell.at({along: x}, sets))
+
+
+def locate(fit: Fitted, gap: Gap, along: str, within: tuple[float, float] = EVERYWHERE) -> Boundary:
+    crossing = find_crossing(gap, *cue_range(fit.layout, along), within)
+    doubtful = bool(sign_is_uncertain(fit.summariser, crossing.slope))
+    return Boundary(crossing.x, doubtful, crossing.count > 1)
+
+
+def crossing_shares(fit: Fitted, along: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the shares of draws with no boundary, and with one beyond the data."""
+    low, high = cue_range(fit.layout, along)
+    counted = values if has_draws(fit.summariser) else values[:1]
+    outside = (counted < low) | (counted > high)
+    return {"no_crossing": np.isnan(counted).mean(axis=0), "outside": outside.mean(axis=0)}
+
+
+def cautions(fit: Fitted, along: str, labels: Sequence[Any], found: list[Boundary]) -> list[str]:
+    """Warn of the rows whose numbers do not mean what they seem to, and return the texts."""
+    shares = crossing_shares(fit, along, np.column_stack([one.x for one in found]))
+    drawn = has_draws(fit.summariser)
+    low, high = cue_range(fit.layout, along)
+    faults: dict[str, Any] = {
+        f"The sign of the slope along {along} is uncertain, so the crossing has no useful "
+        + ("mean or SD (use the median and interval)" if drawn else "standard error"): [
+            one.doubtful for one in found
+        ],
+        "The curve does not reach that probability"
+        + " in some draws (`no_crossing`), which are left out" * drawn: (
+            shares["no_crossing"] > _NOTABLE
+        ),
+        "The curve crosses more than once, and this is the lowest crossing (`bl.boundary` takes "
+        "within=(from, to) for another)": [one.several for one in found],
+        f"The crossing is an extrapolation, beyond the data's {low:g} to {high:g}": (
+            shares["outside"] > 0.5
+        ),
+    }
+    texts = [
+        f"{fault}: {listing(itertools.compress(labels, rows))}."
+        for fault, rows in faults.items()
+        if any(rows)
+    ]
+    for text in texts:
+        warn(text, BayesLogitWarning)
+    return texts
+
+
+def _check_options(p: object, within: object) -> None:
+    if not isinstance(p, Real) or not 0 < float(p) < 1:
+        raise BayesLogitError(
+            f"p={p!r} is not attainable. `p` is one probability strictly between 0 and 1, as 0.75."
+        )
+    ends = as_list(within)
+    if len(ends) != 2 or not all(isinstance(end, Real) for end in ends) or not ends[0] < ends[1]:
+        raise BayesLogitError(f"`within` is two numbers, the lower first: not {within!r}.")
+
+
+def _oppositions(layout: Layout, between: Any) -> list[Opposition]:
+    every = tuple(range(len(layout.response.categories)))
+    if between is not None:
+        return [read_between(layout, between)]
+    if layout.family.kind == "ordinal":
+        return [Opposition(every[:cut], every[cut:]) for cut in every[1:]]
+    return [Opposition((a,), (b,)) for a, b in itertools.combinations(every, 2)]
+
+
+def _check_attainable(cells: list[Cell], along: str, rate: float) -> None:
+    ends = []
+    for cell in cells:
+        points = np.linspace(*cue_range(cell.fit.layout, along), 5)
+        guess, lapse = cell.at({along: points}).asymptotes()
+        if ((guess < rate) & (rate < 1 - lapse)).any(axis=1).mean() > _NOTABLE:
+            return
+        ends += [guess.mean(), 1 - lapse.mean()]
+    raise BayesLogitError(
+        f"p={rate:g} is not attainable: with its guess and lapse rates the curve runs only from "
+        f"{min(ends):.3g} to {max(ends):.3g}. Choose a `p` in that range. `bl.psychometric` gives "
+        "the point halfway between."
+    )
+
+
+def _rate_gap(rate: float) -> Callable[[Prediction], np.ndarray]:
+    def gap(prediction: Prediction) -> np.ndarray:
+        guess, lapse = prediction.asymptotes()
+        with np.errstate(all="ignore"):
+            target = prediction.fit.layout.link.apply((rate - guess) / (1 - guess - lapse))
+        return prediction.linear() - np.where(np.isfinite(target), target, np.nan)
+
+    return gap
+
+
+def _odds_gap(opposition: Opposition, p: float) -> Callable[[Prediction], np.ndarray]:
+    return lambda prediction: opposition.log_odds(prediction) - special.logit(p)
+
+
+def _fieller(fit: Fitted, gap: Gap, along: str, found: Boundary) -> tuple[float, float]:
+    if np.isnan(found.x[0]):
+        return np.nan, np.nan
+    if found.doubtful:
+        return EVERYWHERE
+    span = cue_range(fit.layout, along)
+    return fieller_limits(lambda x: band(fit.summariser, gap(x))[1:], found.x[0], *span)

@@ -1,0 +1,98 @@
+"""What the perception calls ask of a model whose response is a choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.families import FAMILIES
+from bayeslogit.model import Layout
+from bayeslogit.posterior.cells import Prediction
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.grid import as_list, match_labels, require_number
+
+CHOICES = ("binary", "ordinal", "nominal")
+
+
+def require_kind(fit: object, call: str, kinds: Sequence[str] = CHOICES) -> Layout:
+    """Return the fit's layout, if its family suits the call."""
+    if not isinstance(fit, Fitted):
+        raise BayesLogitError(
+            f"`{call}` takes a fit from `bl.brm` or `bl.glm`, not a {type(fit).__name__}."
+        )
+    if fit.layout.family.kind not in kinds:
+        suited = ", ".join(dict.fromkeys(one.name for one in FAMILIES if one.kind in kinds))
+        raise BayesLogitError(
+            f"`{call}` does not suit the {fit.layout.family.name} family. Refit with one of: "
+            f"{suited}. `fit.means` and `fit.slopes` work for every family."
+        )
+    return fit.layout
+
+
+def require_cue(layout: Layout, name: object) -> str:
+    """Return the name if it is a number that the main formula uses."""
+    name = require_number(layout, name, "The cue")
+    if not any(name in layout.inputs_of(predictor) for predictor in layout.main):
+        raise BayesLogitError(f"The cue {name!r} is not in the main formula. Add it and refit.")
+    return name
+
+
+def cue_range(layout: Layout, name: str) -> tuple[float, float]:
+    return float(layout.data[name].min()), float(layout.data[name].max())
+
+
+def category_counts(layout: Layout) -> np.ndarray:
+    """Return how often each category was chosen in each row: (rows, categories)."""
+    response = layout.response
+    if layout.family.kind == "binary":
+        trials = 1 if response.trials is None else response.trials
+        counts = np.column_stack([trials - response.y, response.y])
+    elif response.y.ndim == 2:
+        counts = response.y
+    else:
+        counts = np.eye(len(response.categories))[response.y.astype(int)]
+    return counts if response.weights is None else counts * response.weights[:, None]
+
+
+def category_names(layout: Layout) -> list[str]:
+    """Return the categories as a reader would say them: `Female` rather than `True`."""
+    categories = layout.response.categories
+    if layout.family.kind == "binary" and tuple(categories) == (0, 1):
+        return [f"not {layout.response_name}", layout.response_name]
+    return [str(category) for category in categories]
+
+
+@dataclass(frozen=True)
+class Opposition:
+    """Two sets of categories, by position."""
+
+    first: tuple[int, ...]
+    second: tuple[int, ...]
+
+    def log_odds(self, prediction: Prediction) -> np.ndarray:
+        """Of the second set against the first."""
+        logs = prediction.log_probabilities()
+        with np.errstate(invalid="ignore"):
+            first, second = (
+                np.logaddexp.reduce(logs[..., side], axis=-1) for side in (self.first, self.second)
+            )
+            return second - first
+
+    def label(self, layout: Layout) -> str:
+        names = category_names(layout)
+        return " | ".join(", ".join(names[k] for k in side) for side in (self.first, self.second))
+
+
+def read_between(layout: Layout, between: Any) -> Opposition:
+    sides = [as_list(side) for side in as_list(between)]
+    categories = layout.response.categories
+    if len(sides) == 2 and all(sides):
+        first, second = (match_labels(side, categories, layout.response_name) for side in sides)
+        if len({*first, *second}) == len(first) + len(second):
+            return Opposition(tuple(first), tuple(second))
+    raise BayesLogitError(
+        f"`between` takes two different categories, or two lists of them, as in "
+        f"between={tuple(categories[:2])!r}: not {between!r}."
+    )

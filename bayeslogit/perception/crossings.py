@@ -1,0 +1,131 @@
+"""Where a curve crosses zero, under each of many parameter sets. Plain arrays throughout."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+EVERYWHERE = (-np.inf, np.inf)
+
+_INSIDE_POINTS = 41
+_PROBED = 8  # Parameter sets on which a curve is tested for being a straight line.
+
+
+class Gap(Protocol):
+    """A function of the cue that is zero at the boundary, and NaN where it is undefined."""
+
+    def __call__(self, x: np.ndarray, sets: np.ndarray | slice = ...) -> np.ndarray:
+        """Give (sets, points), from `x` of shape (points,) or, each set its own, (sets, points)."""
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """One crossing, followed through every parameter set."""
+
+    x: np.ndarray  # NaN in a set that has none
+    slope: np.ndarray  # of the curve near it
+    count: int  # how often the median curve crosses inside the data's range
+
+
+def search_points(low: float, high: float) -> np.ndarray:
+    """Return points that are close together from `low` to `high`, and ever sparser beyond."""
+    reach = (high - low) * np.array([1 / 16, 1 / 4, 1 / 2, 1, 2, *4.0 ** np.arange(1, 12)])
+    points = [np.linspace(low, high, _INSIDE_POINTS), low - reach, high + reach, np.zeros(1)]
+    if low >= 0:  # A logarithm or a root changes fastest near zero, where its domain ends.
+        points += [np.geomspace(low or high / 1e4, high, 13), (low or high) * 8.0 ** -np.arange(12)]
+    return np.unique(np.concatenate(points))
+
+
+def find_crossing(
+    gap: Gap, low: float, high: float, within: tuple[float, float] = EVERYWHERE
+) -> Crossing:
+    """Find where `gap` is zero, for a cue whose data run from `low` to `high`.
+
+    Of several crossings, the one followed is the median curve's lowest inside that range, or else
+    its nearest outside. Each set gives its nearest to that one, in the same direction if it can.
+    """
+    points = search_points(low, high)
+    if _is_straight(gap(points, slice(_PROBED)), points, low, high):
+        first, last = gap(np.array([low, high])).T
+        slope = (last - first) / (high - low)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            x = low - first / slope
+        return Crossing(np.where((within[0] < x) & (x < within[1]), x, np.nan), slope, 1)
+
+    points = np.unique(np.clip(points, *within))
+    values = gap(points)
+    middles = (points[1:] + points[:-1]) / 2
+    beyond = np.maximum(np.maximum(low - middles, middles - high), 0)
+    signs = (values > 0).astype(np.int8) - (values <= 0)  # Zero where undefined.
+    usual = _directions(np.sign(signs.sum(axis=0)), ties_rise=np.any(signs, axis=0))
+    directions = _directions(signs)
+    if usual.any():
+        followed = np.where(usual, beyond, np.inf).argmin()
+        target, preferred = middles[followed], directions == usual[followed]
+    else:
+        target, preferred = (low + high) / 2, directions != 0
+
+    order = np.argsort(np.abs(middles - target), kind="stable")
+    merit = (directions != 0).astype(np.int8) + preferred
+    sets = np.flatnonzero(merit.any(axis=1))
+    left = order[merit[:, order].argmax(axis=1)][sets]
+    x, slope = np.full((2, len(values)), np.nan)
+    if len(sets):
+        x[sets] = _refine(gap, points[left], points[left + 1], sets)
+        slope[sets] = (values[sets, left + 1] - values[sets, left]) / np.diff(points)[left]
+    return Crossing(x, slope, int(np.count_nonzero(usual[beyond == 0])))
+
+
+def _is_straight(values: np.ndarray, points: np.ndarray, low: float, high: float) -> bool:
+    values = values[~np.isnan(values).all(axis=1)]
+    if not len(values) or not np.isfinite(values).all():
+        return False
+    first, last = values[:, np.searchsorted(points, [low, high])].T[..., None]
+    steps = (points - low) / (high - low)
+    rounding = 1e-10 * (np.abs(first) + np.abs(last)) * (1 + np.abs(steps))
+    return bool((np.abs(values - first - (last - first) * steps) <= rounding).all())
+
+
+def _directions(signs: np.ndarray, ties_rise: np.ndarray | bool = False) -> np.ndarray:
+    """Return +1 for each interval in which the sign rises, -1 where it falls, and otherwise 0."""
+    signs = np.where((signs == 0) & ties_rise, 1, signs)
+    return np.where(signs[..., 1:] == -signs[..., :-1], signs[..., 1:], 0)
+
+
+def _refine(gap: Gap, left: np.ndarray, right: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    from scipy.optimize.elementwise import find_root
+
+    found = find_root(
+        lambda x, unsolved: gap(x[:, None], unsolved.astype(int))[:, 0],
+        (left, right),
+        args=(sets,),
+        tolerances={"xrtol": 1e-14, "xatol": 1e-13 * (right - left).min(), "fatol": 1e-13},
+        maxiter=60,
+    )
+    # Rounding can flip the sign at an end that is itself the root, which spoils the bracket.
+    nearer = np.where(np.abs(found.f_bracket[0]) < np.abs(found.f_bracket[1]), *found.bracket)
+    return np.where(np.isnan(found.x), nearer, found.x)
+
+
+def fieller_limits(
+    band: Callable[[np.ndarray], np.ndarray], estimate: float, low: float, high: float
+) -> tuple[float, float]:
+    """Return the nearest points each side of `estimate` where the curve's interval leaves zero.
+
+    `band` gives that interval's two ends, (2, points). A side with no such point is unbounded.
+    """
+    from scipy.optimize import brentq
+
+    def clearance(x: np.ndarray | float) -> np.ndarray:
+        lower, upper = band(np.atleast_1d(x))
+        return np.maximum(lower, -upper)
+
+    points = search_points(low, high)
+    clear = points[clearance(points) > 0]
+    limits = [-np.inf, np.inf]
+    for side, nearest in enumerate([clear[clear < estimate][-1:], clear[clear > estimate][:1]]):
+        if len(nearest):
+            step = 1e-11 * (high - low)
+            limits[side] = brentq(lambda x: clearance(x)[0], estimate, nearest[0], xtol=step)
+    return limits[0], limits[1]

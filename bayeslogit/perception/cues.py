@@ -1,0 +1,165 @@
+"""Cue weights, and how far a listener relies on one cue rather than another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.model import Layout
+from bayeslogit.perception.choices import read_between, require_cue, require_kind
+from bayeslogit.posterior.cells import Prediction
+from bayeslogit.posterior.derived import (
+    Derived,
+    Pictured,
+    band,
+    has_draws,
+    sign_is_uncertain,
+    without_moments,
+)
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.grid import At, By, Grid, Listener, as_list, lay_grid
+from bayeslogit.posterior.labels import distinct
+from bayeslogit.posterior.means import Quantity, differentiate
+from bayeslogit.posterior.options import known_options, one_of
+from bayeslogit.posterior.reliance import class_labels, reliance_class, reliance_ratio
+
+_UNITS = {"sd": "SD", "range": "range", "raw": "unit"}
+_CLASSES = np.arange(1, 7)
+
+
+class CueWeights(Pictured):
+    """What `cue_weights` returns. `.plot()` draws one cue's weight against the other's."""
+
+    def __init__(
+        self, fit: Fitted, grid: Grid, weights: dict[str, np.ndarray], signs: np.ndarray, unit: str
+    ) -> None:
+        self._grid, self._weights, self._signs, self._unit = grid, weights, signs, unit
+        first, second = weights.values()
+        turned = signs[0] * first, signs[1] * second
+        self._classes = reliance_class(*turned)
+        # The circle is cut where both cues run the wrong way, as far as possible from real use.
+        angle = (np.degrees(np.arctan2(*turned)) + 135) % 360 - 135
+        columns = [first, second, reliance_ratio(first, second), angle]
+        names = [*weights, "ratio", "angle"]
+        if has_draws(fit.summariser):
+            columns += [self._classes == number for number in _CLASSES]
+            names += [f"P({label})" for label in class_labels(*weights)]
+        values = np.stack(columns, axis=-1)
+        doubtful = np.outer(sign_is_uncertain(fit.summariser, second), np.arange(len(names)) == 2)
+        notes = [
+            "The ratio is {0} over {1}, signed. The angle runs from 0 degrees (only {1}) to 90 "
+            "(only {0}). It and the classes take each cue in the direction in which the typical "
+            "listener uses it.".format(*weights),
+            *["Where the second weight may be zero, the ratio has no mean: use the angle."]
+            * bool(doubtful.any()),
+        ]
+        super().__init__(
+            values,
+            grid.times(distinct(names), "measure"),
+            fit.summariser,
+            extra=without_moments(fit.summariser, values, doubtful),
+            notes=notes,
+            picture=self._plot,
+        )
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        """The probability of each reliance class, and the likeliest `class`, from 1 to 6.
+
+        A classical fit gives the estimate's class alone. Class 0 relies on neither cue.
+        """
+        index = self._grid.labels("reliance")
+        if not has_draws(self.summariser):
+            return pd.DataFrame({"class": self._classes[0]}, index)
+        shares = (self._classes[..., None] == np.arange(7)).mean(axis=0)
+        table = pd.DataFrame(shares[:, 1:], index, class_labels(*self._weights))
+        return table.assign(**{"class": shares.argmax(axis=1)})
+
+    def _plot(self, ax: Any) -> Any:
+        from bayeslogit.plots.reliance import plot_weights
+
+        bands = {
+            f"{cue} weight (per {self._unit}{', sign turned' * bool(sign < 0)})": band(
+                self.summariser, sign * weight, self.prob
+            )
+            for (cue, weight), sign in zip(self._weights.items(), self._signs, strict=True)
+        }
+        labels = self._grid.keys() if self._grid.by else []
+        return plot_weights(bands, labels, class_labels(*self._weights), ax=ax)
+
+
+@known_options
+def cue_weights(
+    fit: Fitted,
+    cues: Sequence[str],
+    *,
+    by: By = None,
+    unit: str = "sd",
+    at: At = None,
+    between: Any = None,
+    listener: Listener = "typical",
+) -> Any:
+    """Return each cue's weight: the slope on the link scale, at the cues' means.
+
+    With `by` naming the listeners, the weights are partially pooled.
+
+    Parameters
+    ----------
+    fit : Fit or GlmFit
+        With a binary, ordinal or categorical response.
+    cues : list of str
+        Numeric columns.
+    unit : {"sd", "range", "raw"}
+        Weights are for one SD of the cue in the data, for its whole range, or for one of its own
+        units. The ratio, angle and classes depend on this choice.
+    by, at, listener
+        As for `fit.means`.
+    between : pair, optional
+        Two categories whose log odds are weighed. A categorical model needs it.
+
+    Returns
+    -------
+    CueWeights
+        By `measure`: each cue's signed weight. Exactly two cues add their `ratio` (first over
+        second), the `angle` in degrees (90 is only the first) and the probability of each of
+        Boersma and Escudero's six classes, which `.classes` has as a table.
+    """
+    layout = require_kind(fit, "cue_weights")
+    one_of("unit", unit, _UNITS)
+    cues = [require_cue(layout, cue) for cue in as_list(cues)]
+    if not cues or len(set(cues)) < len(cues):
+        raise BayesLogitError(f"`cues` is a list of different numeric columns: not {cues!r}.")
+    quantity = _weighed(layout, between)
+    sizes = {cue: _size(layout.data[cue], unit) for cue in cues}
+    grid = lay_grid(layout, by, at, listener)
+    weights = {cue: differentiate(fit, grid, quantity, cue) * size for cue, size in sizes.items()}
+
+    steps = ", ".join(f"{size:.4g} of {cue}" for cue, size in sizes.items())
+    notes = [f"Weights are changes on the {layout.link.name} scale per {_UNITS[unit]} ({steps})."]
+    if len(cues) != 2:
+        values, labels = np.stack(list(weights.values()), axis=-1), grid.times(cues, "measure")
+        return Derived(values, labels, fit.summariser, notes=[*notes, *grid.notes], name="weight")
+    everyone = lay_grid(layout, None, None, "typical")
+    usual = [np.median(differentiate(fit, everyone, quantity, cue)) for cue in cues]
+    result = CueWeights(fit, grid, weights, np.where(np.less(usual, 0), -1, 1), _UNITS[unit])
+    result.notes = (*notes, *result.notes, *grid.notes)
+    return result
+
+
+def _size(column: pd.Series, unit: str) -> float:
+    return float({"sd": column.std(), "range": column.max() - column.min(), "raw": 1}[unit])
+
+
+def _weighed(layout: Layout, between: Any) -> Quantity:
+    if between is not None:
+        return read_between(layout, between).log_odds
+    if layout.family.kind != "nominal":
+        return Prediction.linear
+    if len(layout.response.categories) == 2:
+        return read_between(layout, layout.response.categories).log_odds
+    raise BayesLogitError(
+        f"In the {layout.family.name} family a cue has a weight for each pair of categories. "
+        f"Choose one, as in between={tuple(layout.response.categories[:2])!r}."
+    )

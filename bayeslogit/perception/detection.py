@@ -1,0 +1,192 @@
+"""Signal detection, for yes/no responses and for ratings."""
+
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from scipy import special
+
+from bayeslogit.design.labels import listing
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.families import Conditional
+from bayeslogit.families.links import ProbabilityLink
+from bayeslogit.model import Layout
+from bayeslogit.perception.choices import category_counts, category_names, require_kind
+from bayeslogit.perception.roc import Roc, yes_no_measures
+from bayeslogit.posterior.cells import Cells, Prediction
+from bayeslogit.posterior.derived import Derived, Pictured, band
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.grid import (
+    At,
+    By,
+    Grid,
+    Listener,
+    as_list,
+    lay_grid,
+    levels_of,
+    match_labels,
+    require_column,
+)
+from bayeslogit.posterior.options import known_options
+
+
+class SignalDetection(Pictured):
+    """What `signal_detection` returns. `.plot()` draws the ROC curves over the observed rates."""
+
+    def __init__(
+        self,
+        fit: Fitted,
+        grid: Grid,
+        measures: dict[str, np.ndarray],
+        roc: Roc,
+        trials: tuple[np.ndarray, np.ndarray],
+        notes: list[str],
+    ) -> None:
+        values, labels = (
+            np.stack(list(measures.values()), -1),
+            grid.times(list(measures), "measure"),
+        )
+        super().__init__(values, labels, fit.summariser, notes=notes, picture=self._plot)
+        self._grid, self._roc, self._trials = grid, roc, trials
+
+    @cached_property
+    def auc(self) -> Derived:
+        """The area under each ROC curve."""
+        labels = self._grid.labels("auc")
+        return self.derive(self._roc.area(), labels, notes=self._grid.notes, name="area under ROC")
+
+    def roc(self, false_alarm_rates: Any = (0.05, 0.1, 0.25, 0.5, 0.75)) -> Derived:
+        """Return the hit rate that goes with each false-alarm rate."""
+        rates = np.array(as_list(false_alarm_rates))
+        if rates.dtype.kind not in "iuf" or not ((rates >= 0) & (rates <= 1)).all():
+            raise BayesLogitError(f"False-alarm rates lie from 0 to 1: not {false_alarm_rates!r}.")
+        labels = self._grid.times(rates.tolist(), "false_alarm_rate")
+        with np.errstate(divide="ignore"):
+            hits = self._roc.hit_rates(rates)
+        return self.derive(hits, labels, notes=self._grid.notes, name="hit rate")
+
+    def _plot(self, ax: Any) -> Any:
+        from bayeslogit.plots.curves import Curve, Proportions
+        from bayeslogit.plots.detection import plot_roc
+
+        grid, roc = self._grid, self._roc
+        rates = special.ndtr(np.linspace(-4.5, 4.5, 61))
+        counts = category_counts(grid.layout)
+        curves: dict[object, Curve] = {}
+        for cell, (key, rows) in enumerate(zip(grid.keys(), grid.rows(), strict=True)):
+            # Responses in each category or a higher one; the first is every trial.
+            hits, alarms = (
+                counts[rows[kind[rows]]].sum(axis=0)[::-1].cumsum()[::-1] for kind in self._trials
+            )
+            with np.errstate(invalid="ignore"):
+                seen = Proportions(alarms[1:] / alarms[0], hits[1:] / hits[0], hits[:1] + alarms[0])
+            curve = Roc(roc.link, roc.intercept[:, cell], roc.slope[:, cell]).hit_rates(rates)
+            curves[key] = Curve(rates, band(self.summariser, curve, self.prob), seen)
+        return plot_roc(curves, names=grid.by, ax=ax)
+
+
+@known_options
+def signal_detection(
+    fit: Fitted,
+    signal: str,
+    *,
+    present: Any,
+    by: By = None,
+    at: At = None,
+    absent: Any = None,
+    yes: Any = None,
+    listener: Listener = "typical",
+) -> SignalDetection:
+    """Compare the rate of "yes" when the signal is present with the rate when it is absent.
+
+    Parameters
+    ----------
+    fit : Fit or GlmFit
+        With a binary response, whose modelled level is "yes", or with ratings that rise towards
+        "yes". For unequal variances, let the signal predict `disc` too.
+    signal : str
+        A factor or a number.
+    present, absent
+        Its values. `absent` is needed only if it has more than two.
+    by, at, listener
+        As for `fit.means`.
+    yes : optional
+        The lowest rating that counts as "yes". By default the upper half of the scale does.
+
+    Returns
+    -------
+    SignalDetection
+        By `measure`: `bias` and `sensitivity`, the mean and the difference of the two rates on the
+        link scale; `hit_rate` (H) and `false_alarm_rate` (F); `d_prime` = z(H) - z(F) and
+        `criterion` = -(z(H) + z(F)) / 2 under any link. Ratings add `separation` (the distance
+        between the means in noise SDs), `sd_ratio` (signal over noise), `d_a` and `auc`.
+    """
+    layout = require_kind(fit, "signal_detection", ["binary", "ordinal"])
+    signal = require_column(layout, signal, "The signal", grouping=False)
+    present, absent = _signal_values(layout, signal, present, absent)
+    cut = _lowest_yes(layout, yes)
+    grid = lay_grid(layout, by, at, listener, [signal])
+    both = {signal: np.array([present, absent], dtype=object)}
+    rates = np.stack([_link_rates(cell.at(both)) for cell in Cells(fit, grid)], axis=1)
+    hits, alarms = rates[:, :, 0], rates[:, :, 1]
+
+    link = cast(ProbabilityLink, layout.link)
+    roc = Roc.through(link, hits, alarms)
+    measures = yes_no_measures(link, hits[..., cut - 1], alarms[..., cut - 1])
+    notes = [
+        f'"Yes" is {", ".join(category_names(layout)[cut:])}. The signal is {signal} = {present}, '
+        f"against {absent}.",
+        f"Bias and sensitivity are the mean and the difference of the rates on the {link.name} "
+        "scale. d' = z(H) - z(F) and criterion = -(z(H) + z(F)) / 2. A positive bias, and a "
+        'negative criterion, lean towards "yes".',
+    ]
+    if hits.shape[-1] > 1:
+        measures |= roc.rating_measures()
+        notes.append(
+            "Separation (in noise SDs), sd_ratio (signal over noise), d_a and auc describe the "
+            "whole ROC, and do not depend on which ratings count as yes."
+        )
+    trials = (layout.data[signal] == present).to_numpy(), (layout.data[signal] == absent).to_numpy()
+    return SignalDetection(fit, grid, measures, roc, trials, [*notes, *grid.notes])
+
+
+def _signal_values(layout: Layout, signal: str, present: Any, absent: Any) -> tuple[Any, Any]:
+    levels = levels_of(layout, signal)
+    positions = match_labels([present] if absent is None else [present, absent], levels, signal)
+    if absent is None and len(levels) == 2:
+        positions.append(1 - positions[0])
+    if len(set(positions)) < 2:
+        raise BayesLogitError(
+            f"The signal {signal!r} has the values {listing(levels)}. Pass absent=, a value "
+            f"other than {present!r}, to say which trials hold no signal."
+        )
+    return levels[positions[0]], levels[positions[1]]
+
+
+def _lowest_yes(layout: Layout, yes: Any) -> int:
+    categories = layout.response.categories
+    if yes is None:
+        return (len(categories) + 1) // 2
+    (position,) = match_labels([yes], categories, layout.response_name)
+    if position == 0:
+        raise BayesLogitError(
+            f"yes={yes!r} would make every response a yes. Choose among {listing(categories[1:])}; "
+            "a binary response is turned round by refitting with `success=`."
+        )
+    return position
+
+
+def _link_rates(prediction: Prediction) -> np.ndarray:
+    """The rate of "yes" at each criterion, on the link scale: (sets, points, criteria)."""
+    layout = prediction.fit.layout
+    if layout.family.kind == "binary":
+        lapses = bool(layout.family.parameters)
+        return (layout.link.apply(prediction.mean()) if lapses else prediction.linear())[..., None]
+
+    def above(at: Conditional) -> np.ndarray:
+        assert at.thresholds is not None
+        return (at.eta[..., None] - at.thresholds[:, None]) * at.parameters["disc"][..., None]
+
+    if prediction.loadings:
+        return layout.link.apply(prediction.expect(lambda at: at.link.inverse(above(at))))
+    return prediction.expect(above)

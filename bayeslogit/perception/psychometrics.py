@@ -1,0 +1,113 @@
+"""The parameters of psychometric functions."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bayeslogit.perception.boundaries import (
+    Boundary,
+    cautions,
+    crossing_shares,
+    gap_along,
+    locate,
+)
+from bayeslogit.perception.choices import (
+    category_counts,
+    category_names,
+    cue_range,
+    require_cue,
+    require_kind,
+)
+from bayeslogit.posterior.cells import Cell, Cells
+from bayeslogit.posterior.derived import Pictured, band, without_moments
+from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.grid import At, By, Grid, Listener, lay_grid
+from bayeslogit.posterior.means import difference_steps
+from bayeslogit.posterior.options import known_options
+
+_MEASURES = ("midpoint", "slope", "jnd", "guess", "lapse")
+
+
+@known_options
+def psychometric(
+    fit: Fitted, along: str, *, by: By = None, at: At = None, listener: Listener = "typical"
+) -> Pictured:
+    """Describe the curve P = guess + (1 - guess - lapse) F along a cue, in the cue's own units.
+
+    Parameters
+    ----------
+    fit : Fit or GlmFit
+        With a binary response. Outside `family="psychometric"`, guess and lapse are zero.
+    along : str
+        A numeric column.
+    by, at, listener
+        As for `fit.means`.
+
+    Returns
+    -------
+    Estimates
+        By `measure`: `midpoint`, where F = 0.5; `slope`, the change in P for each unit of the cue
+        there; `jnd`, half the distance from F = 0.25 to F = 0.75; `guess` and `lapse`.
+        `.plot()` draws the curves over binned data.
+    """
+    layout = require_kind(fit, "psychometric", ["binary"])
+    along = require_cue(layout, along)
+    grid = lay_grid(layout, by, at, listener, [along])
+    midpoints, measures = zip(*(_measure(cell, along) for cell in Cells(fit, grid)), strict=True)
+    values = np.stack(measures, axis=1)
+    ratios = np.outer([one.doubtful for one in midpoints], np.isin(_MEASURES, ["midpoint", "jnd"]))
+    extra = without_moments(fit.summariser, values, ratios)
+    missing = crossing_shares(fit, along, values.reshape(len(values), -1))["no_crossing"]
+    notes = [
+        f"P({category_names(layout)[1]}) = guess + (1 - guess - lapse) F. The midpoint is the "
+        f"{along} at F = 0.5, the slope is dP/d({along}) there, and the JND is half the distance "
+        "from F = 0.25 to F = 0.75.",
+        *grid.notes,
+        *cautions(fit, along, grid.labels(along).tolist(), list(midpoints)),
+    ]
+    return Pictured(
+        values,
+        grid.times(_MEASURES, "measure"),
+        fit.summariser,
+        extra=extra | ({"no_crossing": missing} if missing.any() else {}),
+        notes=notes,
+        picture=partial(_plot, fit, grid, along),
+    )
+
+
+def _measure(cell: Cell, along: str) -> tuple[Boundary, np.ndarray]:
+    fit = cell.fit
+
+    def reach(share: float) -> Boundary:
+        target = fit.layout.link.apply(np.array(share))
+        gap = gap_along(cell, along, lambda prediction: prediction.linear() - target)
+        return locate(fit, gap, along)
+
+    midpoint = reach(0.5)
+    jnd = np.abs(reach(0.75).x - reach(0.25).x) / 2
+    crosses = ~np.isnan(midpoint.x)
+    x = np.where(crosses, midpoint.x, np.mean(cue_range(fit.layout, along)))
+    step = difference_steps(fit, along, x)
+    near = cell.at({along: np.column_stack([x - step, x + step])})
+    slope = np.where(crosses, np.diff(near.mean())[:, 0] / (2 * step), np.nan)
+    guess, lapse = (rate.mean(axis=1) for rate in near.asymptotes())
+    return midpoint, np.column_stack([midpoint.x, slope, jnd, guess, lapse])
+
+
+def _plot(fit: Fitted, grid: Grid, along: str, ax: Any) -> Any:
+    from bayeslogit.plots.curves import Curve, bin_proportions, plot_curves
+
+    layout = fit.layout
+    x = np.linspace(*cue_range(layout, along), 101)
+    heard, counts = layout.data[along].to_numpy(dtype=float), category_counts(layout)
+    curves: dict[object, Curve] = {
+        key: Curve(
+            x,
+            band(fit.summariser, cell.at({along: x}).mean()),
+            bin_proportions(heard[rows], counts[rows, 1], counts[rows].sum(axis=1)),
+        )
+        for key, cell, rows in zip(grid.keys(), Cells(fit, grid), grid.rows(), strict=True)
+    }
+    ylabel = f"P({category_names(layout)[1]})"
+    return plot_curves(curves, names=grid.by, xlabel=along, ylabel=ylabel, ax=ax)

@@ -1,0 +1,273 @@
+"""The labelled grid: which value every column of the model takes in each row of a result."""
+
+import difflib
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.design.labels import Labels, as_labels, known_codes, listing, plain
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.model import Layout
+from bayeslogit.posterior.labels import axis, distinct
+from bayeslogit.posterior.options import one_of
+
+By = str | Sequence[str] | None
+At = Mapping[str, Any] | None
+Listener = str | Mapping[str, str]
+
+MOST_VALUES = 200  # of a number in `by`
+MOST_COMBINATIONS = 1_000_000
+
+_LISTENERS = {
+    "typical": "a typical level (effects zero)",
+    "average": "the population average (probabilities and means averaged over its levels)",
+    "new": "a new level, drawn from the population",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The cells of a result. A factor that no cell sets is averaged over."""
+
+    layout: Layout
+    by: tuple[str, ...]
+    cells: tuple[dict[str, Any], ...]  # each cell's value for the columns that are set
+    averaged: tuple[str, ...]
+    groups: Mapping[str, str]  # for each grouping factor: "own", "typical", "average" or "new"
+    notes: tuple[str, ...]
+
+    def labels(self, unlabelled: str) -> pd.Index:
+        """Return the cells' labels. Without `by`, the one row is called `unlabelled`."""
+        return self.index() if self.by else axis([unlabelled], "quantity")
+
+    def index(self) -> pd.Index:
+        levels = [axis((cell[name] for cell in self.cells), name) for name in self.by]
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+
+    def times(self, labels: Sequence[object], name: str) -> tuple[pd.Index, ...]:
+        """Return the axes of a result that has each of `labels` in every cell."""
+        inner = axis(labels, distinct([name], self.by)[0])
+        return (self.index(), inner) if self.by else (inner,)
+
+    def keys(self) -> list[tuple]:
+        return [tuple(cell[name] for name in self.by) for cell in self.cells]
+
+    def shifted(self, name: str, steps: np.ndarray) -> "Grid":
+        moved = zip(self.cells, steps, strict=True)
+        return replace(self, cells=tuple({**cell, name: cell[name] + step} for cell, step in moved))
+
+    def rows(self) -> list[np.ndarray]:
+        """Return the positions of each cell's rows in the data.
+
+        A number that was set to a value which nobody heard does not narrow them.
+        """
+        data = self.layout.data
+        heard = [name for name in self.by if {c[name] for c in self.cells} <= set(data[name])]
+        if not heard:
+            return [np.arange(len(data))] * len(self.cells)
+        found = data.groupby(heard, observed=True).indices
+        keys = (tuple(cell[name] for name in heard) for cell in self.cells)
+        return [found.get(key if len(key) > 1 else key[0], np.zeros(0, int)) for key in keys]
+
+
+def lay_grid(
+    layout: Layout, by: By, at: At, listener: Listener, varied: Sequence[str] = ()
+) -> Grid:
+    """Check a call's options and settle every column but those that the call itself varies."""
+    chosen = _read_at(layout, at)
+    named = _read_by(layout, by)
+    if clash := [name for name in varied if name in (*named, *chosen)]:
+        raise BayesLogitError(
+            f"{listing(clash)} is what this call varies, so it cannot be in `by` or `at` too."
+        )
+    several = [name for name, values in chosen.items() if len(values) > 1]
+    named = tuple(dict.fromkeys([*named, *several]))
+    choices = {name: chosen.get(name) or levels_of(layout, name) for name in (*named, *chosen)}
+    if math.prod(map(len, choices.values())) > MOST_COMBINATIONS:
+        raise BayesLogitError(
+            f"{listing(choices)} have over {MOST_COMBINATIONS:,} combinations. Name fewer in `by`."
+        )
+    cells = [dict(zip(choices, one, strict=True)) for one in itertools.product(*choices.values())]
+    imposed = [name for name in (*varied, *chosen) if name not in _identifiers(layout)]
+    for ids in _named_groups(layout, choices):
+        cells = _with_own_values(layout, cells, ids, imposed)
+    if not cells:
+        raise BayesLogitError(
+            f"No row of the data has those values of {listing(choices)} together."
+        )
+    for name in named:
+        if name in layout.numbers and name not in chosen:
+            _check_few_values(layout, name, choices)
+
+    own = [name for name in cells[0] if name not in choices]
+    settled = {*cells[0], *varied}
+    means = {
+        name: float(layout.data[name].mean()) for name in layout.numbers if name not in settled
+    }
+    averaged = tuple(name for name in layout.factors if name not in settled)
+    groups = _treat_groups(layout, listener, set(cells[0]), averaged)
+    held = [f"{name} = {one[0]}" for name, one in chosen.items() if name not in named]
+    held += [f"{name} at its mean, {value:.6g}" for name, value in means.items()]
+    notes = [
+        f"Averaged over {', '.join(averaged)}, with equal weights on the link scale."
+        * bool(averaged),
+        f"Held fixed: {'; '.join(held)}." * bool(held),
+        f"Each level has its own {', '.join(own)}." * bool(own),
+        *_describe_groups(groups),
+    ]
+    filled = tuple(cell | means for cell in cells)
+    return Grid(layout, named, filled, averaged, groups, tuple(filter(None, notes)))
+
+
+def require_column(layout: Layout, name: object, role: str, *, grouping: bool = True) -> str:
+    """Return the name if the model predicts from that column."""
+    known = [*layout.numbers, *layout.factors, *(_identifiers(layout) if grouping else ())]
+    if isinstance(name, str) and name in known:
+        return name
+    close = [one for one in known if one.lower() == str(name).lower() or f"({one}" in str(name)]
+    close += difflib.get_close_matches(str(name), known, n=1)
+    remedy = f"Did you mean {close[0]!r}?" if close else "Add it to the formula and refit."
+    raise BayesLogitError(
+        f"{role} {name!r} is not a predictor in this model, which has: {listing(known) or 'none'}. "
+        f"{remedy} Name the data's own column, without any transform."
+    )
+
+
+def require_number(layout: Layout, name: object, role: str) -> str:
+    """Return the name if it is a numeric predictor that varies."""
+    name = require_column(layout, name, role, grouping=False)
+    if name not in layout.numbers:
+        raise BayesLogitError(
+            f"{role} {name!r} is a factor in this model, and a number is needed. Put it in `by`, "
+            "or refit with it as a number."
+        )
+    if layout.data[name].min() == layout.data[name].max():
+        raise BayesLogitError(f"{role} {name!r} has one value in the data. Choose one that varies.")
+    return name
+
+
+def levels_of(layout: Layout, name: str) -> tuple:
+    return as_labels(layout.table[name]).observed().levels
+
+
+def match_labels(values: Sequence[object], known: Sequence[object], name: str) -> list[int]:
+    """Return the positions of a user's labels among the known ones."""
+    labels = Labels(np.arange(len(values)), tuple(map(plain, values)))
+    return known_codes(labels, known, name).tolist()
+
+
+def as_list(value: Any) -> list:
+    return list(value) if pd.api.types.is_list_like(value) else [value]
+
+
+def _identifiers(layout: Layout) -> list[str]:
+    """The columns that only name groups."""
+    columns = dict.fromkeys(name for one in layout.groups.values() for name in one.columns)
+    return [name for name in columns if name not in layout.numbers and name not in layout.factors]
+
+
+def _read_by(layout: Layout, by: By) -> tuple[str, ...]:
+    names: list[str] = []
+    for name in [] if by is None else as_list(by):
+        group = layout.groups.get(name) if isinstance(name, str) else None
+        names += group.columns if group else [require_column(layout, name, "The `by` column")]
+    return tuple(names)
+
+
+def _read_at(layout: Layout, at: At) -> dict[str, tuple]:
+    if not isinstance(at, Mapping | None):
+        raise BayesLogitError(f'`at` maps columns to values, as in at={{"f0": 200}}: not {at!r}.')
+    chosen = {}
+    for name, given in (at or {}).items():
+        values = as_list(given)
+        if require_column(layout, name, "The `at` column") not in layout.numbers:
+            levels = levels_of(layout, name)
+            values = [levels[position] for position in match_labels(values, levels, name)]
+        elif not all(isinstance(value, Real) and math.isfinite(value) for value in values):
+            raise BayesLogitError(f"`at` needs finite numbers for {name!r}, not {given!r}.")
+        if not values:
+            raise BayesLogitError(f"`at` has no value for {name!r}. Give one, or leave it out.")
+        chosen[name] = tuple(dict.fromkeys(values))
+    return chosen
+
+
+def _check_few_values(layout: Layout, name: str, choices: Mapping[str, tuple]) -> None:
+    if len(choices[name]) > MOST_VALUES and not _named_groups(layout, choices):
+        raise BayesLogitError(
+            f"{name!r} has {len(choices[name]):,} values, too many for a row each. Choose some, "
+            f"as in at={{{name!r}: [{choices[name][0]:.3g}, {choices[name][-1]:.3g}]}}."
+        )
+
+
+def _named_groups(layout: Layout, choices: Mapping[str, tuple]) -> list[tuple[str, ...]]:
+    singles = [(name,) for name in _identifiers(layout) if name in choices]
+    whole = [
+        group.columns
+        for group in layout.groups.values()
+        if set(group.columns) <= set(choices) and set(group.columns) <= set(_identifiers(layout))
+    ]
+    return list(dict.fromkeys([*singles, *whole]))
+
+
+def _with_own_values(
+    layout: Layout, cells: list[dict], ids: tuple[str, ...], imposed: Sequence[str]
+) -> list[dict]:
+    """Give each level what is constant within levels, and drop the cells that contradict it.
+
+    A listener who was trained in one condition has no boundary in the other, nor in their average.
+    """
+    others = [
+        name
+        for name in (*layout.numbers, *layout.factors, *_identifiers(layout))
+        if name not in (*ids, *imposed)
+    ]
+    counts = layout.data.groupby(list(ids), observed=True)[others].nunique()
+    constant = [name for name in others if counts[name].max() == 1]
+    records = layout.data[[*ids, *constant]].drop_duplicates().to_dict("records")
+    own = {tuple(record[name] for name in ids): record for record in records}
+    found = ((cell, own.get(tuple(cell[name] for name in ids))) for cell in cells)
+    return [
+        record | cell
+        for cell, record in found
+        if record and all(cell.get(name, value) == value for name, value in record.items())
+    ]
+
+
+def _treat_groups(
+    layout: Layout, listener: Listener, settled: set[str], averaged: tuple[str, ...]
+) -> dict[str, str]:
+    own = [
+        name
+        for name, group in layout.groups.items()
+        if set(group.columns) <= {*settled, *averaged} and set(group.columns) & settled
+    ]
+    for column in _identifiers(layout):
+        homes = [name for name, group in layout.groups.items() if column in group.columns]
+        if column in settled and not set(homes) & set(own):
+            raise BayesLogitError(
+                f"{column!r} names a level only as part of {homes[0]!r}. Use by={homes[0]!r}."
+            )
+    open_ = [name for name in layout.groups if name not in own]
+    asked = dict(listener) if isinstance(listener, Mapping) else dict.fromkeys(open_, listener)
+    for choice in asked.values() if isinstance(listener, Mapping) else [listener]:
+        one_of("listener", choice, _LISTENERS)
+    if set(asked) - set(open_) or (not open_ and listener != "typical"):
+        raise BayesLogitError(
+            f"listener={listener!r} needs a grouping factor that is not in `by` or `at`. "
+            f"Here those are: {listing(open_) or 'none'}."
+        )
+    return {name: "own" if name in own else asked.get(name, "typical") for name in layout.groups}
+
+
+def _describe_groups(groups: Mapping[str, str]) -> list[str]:
+    return [
+        f"For {', '.join(names)}: {meaning}."
+        for choice, meaning in {"own": "each level's own effects", **_LISTENERS}.items()
+        if (names := [name for name in groups if groups[name] == choice])
+    ]
