@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bayeslogit.fit.storage import OPTIONS, Saved
+from bayeslogit.formula import parse_expression
 from bayeslogit.model import Description
 from bayeslogit.posterior.labels import listed
 
@@ -12,9 +13,14 @@ if TYPE_CHECKING:
     from bayeslogit.sampler import Settings
 
 
+def _outline(description: Description) -> dict[str, object]:
+    formulas = [parse_expression(text) for text in description.formulas]  # Spacing is no change.
+    return {"formula": formulas, "family": description.family.name, "link": description.link.name}
+
+
 def _model_changes(old: Description, new: Description) -> list[str]:
-    before, after = old.recipe, new.recipe
-    changed = [f"its {key}" for key in ("formula", "family", "link") if before[key] != after[key]]
+    before, after = _outline(old), _outline(new)
+    changed = [f"its {key}" for key in before if before[key] != after[key]]
     shared = [name for name in new.data if name in old.data]
     if len(old.index) != len(new.index):
         changed.append(f"its data ({len(old.index)} rows, now {len(new.index)})")

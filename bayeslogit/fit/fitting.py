@@ -18,7 +18,7 @@ from bayeslogit.errors import (
     StorageError,
     warn,
 )
-from bayeslogit.fit import report, storage
+from bayeslogit.fit import storage
 from bayeslogit.fit.attempts import sample_with_retries
 from bayeslogit.fit.bayesian import Fit
 from bayeslogit.fit.changes import changes
@@ -26,6 +26,7 @@ from bayeslogit.fit.files import PathLike, check_destination
 from bayeslogit.fit.recipes import from_recipe, full_recipe
 from bayeslogit.model import Description, describe
 from bayeslogit.posterior import display
+from bayeslogit.posterior.heading import model_heading
 from bayeslogit.posterior.options import known_options, refuse_unknown, whole_number
 from bayeslogit.priors import Prior
 from bayeslogit.sampler import Settings, stancode
@@ -194,9 +195,7 @@ class Model:
         return _rebuilt, (full_recipe(self.description), self.description.data)
 
     def __repr__(self) -> str:
-        return display.as_text(
-            report.model_heading(self.description), self.priors[["prior", "default"]]
-        )
+        return display.as_text(model_heading(self.description), self.priors[["prior", "default"]])
 
 
 def _rebuilt(recipe: Mapping[str, Any], data: pd.DataFrame) -> Model:

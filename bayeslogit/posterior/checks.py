@@ -10,6 +10,7 @@ from bayeslogit.families import Conditional
 from bayeslogit.model import Layout
 from bayeslogit.model.draws import BlockDraws, Draws
 from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
 from bayeslogit.posterior.parameters import summary_parameters
 from bayeslogit.posterior.prediction import Predictions
@@ -34,13 +35,6 @@ def _thinned(draws: Draws, rng: np.random.Generator) -> Draws:
             for one in draws.blocks
         ),
     )
-
-
-def success_label(layout: Layout) -> str:
-    """Say which probability a binary model gives."""
-    if layout.family.has_trials:
-        return "P(success)"
-    return f"P({layout.response_name} = {layout.response.categories[1]!r})"
 
 
 def _shares(responses: np.ndarray, weights: np.ndarray, outcomes: int) -> np.ndarray:

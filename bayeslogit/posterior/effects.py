@@ -9,9 +9,9 @@ from bayeslogit.design import frames
 from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
-from bayeslogit.posterior.checks import success_label
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.grid import At
+from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
 from bayeslogit.posterior.means import means
 from bayeslogit.posterior.options import known_options, one_of

@@ -152,15 +152,18 @@ def _paired(first: Elpd, second: Elpd, both: str) -> np.ndarray:
                 "missing value in either model."
             )
         order = others.get_indexer(rows)
+    kinds = {first.kind, second.kind}
+    if "real" in kinds and kinds - {"real", "count"}:
+        raise BayesLogitError(
+            f"Of {both}, one gives densities and the other probabilities of categories, which are "
+            "not on one scale. Compare them by `fit.check()` instead."
+        )
     observed = zip(_observed(first, np.arange(len(rows))), _observed(second, order), strict=True)
     if not all(np.array_equal(mine, theirs) for mine, theirs in observed):
         raise BayesLogitError(
             f"{both} predict different responses, trials or weights, so their elpds are not on one "
             'scale. Model the same column; for its logarithm use family="lognormal".'
         )
-    kinds = {first.kind, second.kind}
-    if "real" in kinds and kinds - {"real", "count"}:
-        raise BayesLogitError(f"Of {both}, one gives densities and the other probabilities.")
     if first.method != second.method:
         raise BayesLogitError(f"{both} were scored by {first.method} and {second.method}. Use one.")
     return second.pointwise["elpd"].to_numpy()[order]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # From positions among the labels to those quantities' values, (positions, sets).
 Source = Callable[[np.ndarray], np.ndarray]
 
+_LOGICAL = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
 _SYMBOLS = {
     "add": "+",
     "subtract": "-",
@@ -32,6 +33,12 @@ _SYMBOLS = {
     "greater": ">",
     "less": "<",
 }
+
+
+def _apply(ufunc: np.ufunc, *operands: np.ndarray) -> np.ndarray:
+    if ufunc not in _LOGICAL:  # For NumPy, the sum of two booleans is their "or".
+        operands = tuple(one.astype(float, copy=False) for one in operands)
+    return ufunc(*operands)
 
 
 class Estimates(NDArrayOperatorsMixin):
@@ -177,7 +184,8 @@ class Estimates(NDArrayOperatorsMixin):
         if method != "__call__" or options or ufunc.nout != 1 or ufunc.signature or len(inputs) > 2:
             return NotImplemented
         if len(inputs) == 1:
-            return self.derive(lambda rows: ufunc(self._take(rows)), self._axes or self.labels)
+            same = self._axes or self.labels
+            return self.derive(lambda rows: _apply(ufunc, self._take(rows)), same)
         (left, take_left), (right, take_right) = map(self._operand, inputs)
         lefts, rights, labels = labelling.align(left, right)
         if len(labels) == 1 and not left.equals(right):
@@ -185,7 +193,7 @@ class Estimates(NDArrayOperatorsMixin):
             first, second = (", ".join(map(str, one.to_frame().iloc[0])) for one in (left, right))
             labels = labelling.axis([f"{first} {symbol} {second}"], "quantity")
         return self.derive(
-            lambda rows: ufunc(take_left(lefts[rows]), take_right(rights[rows])),
+            lambda rows: _apply(ufunc, take_left(lefts[rows]), take_right(rights[rows])),
             self._axes if self._axes and labels is self.labels else labels,
         )
 
@@ -196,8 +204,7 @@ class Estimates(NDArrayOperatorsMixin):
                     "These estimates cannot be paired draw by draw. Take both from one fit, or "
                     "from Bayesian fits with the same `chains` and `draws`."
                 )
-            # As floats, because NumPy's sum of two booleans is their "or".
-            return other.labels, lambda rows: other._take(rows).astype(float, copy=False)
+            return other.labels, other._take
         numbers = np.asarray(other)
         labelled = isinstance(other, pd.Series)
         if numbers.dtype.kind not in "biuf" or not (

@@ -1,14 +1,14 @@
 """Expressions of parameters, evaluated draw by draw."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.formula import Chain, Name, Node, Parentheses, evaluate, parse_expression
-from bayeslogit.formula.arithmetic import as_numbers
+from bayeslogit.formula import Call, Chain, Name, Node, Parentheses, evaluate, parse_expression
+from bayeslogit.formula.arithmetic import FUNCTIONS, as_numbers
 from bayeslogit.posterior import parameters
 from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.fitted import Fitted
@@ -39,7 +39,7 @@ class _Names:
         self.ambiguous = short.keys() & long.keys()
         self.shown = [*short, *others]
 
-    def __call__(self, node: Name) -> np.ndarray:
+    def _lookup(self, node: Name) -> np.ndarray:
         if node.name in self.ambiguous:
             raise node.place.error(
                 f"{node.name!r} names both a coefficient and another parameter. Write "
@@ -53,6 +53,15 @@ class _Names:
                 f"{listed(self.shown, most=40)}. Put one that has spaces or signs in `backticks`."
             )
         return self.values[node.name]
+
+    def evaluate(self, tree: Node) -> np.ndarray:
+        def refuse(call: Call) -> None:
+            raise call.place.error(
+                f"There is no function {call.function}(). Write a transformed term as the summary "
+                f"does: {listed(self.shown, most=40)}. The functions are {', '.join(FUNCTIONS)}."
+            )
+
+        return np.asarray(evaluate(tree, self._lookup, refuse))
 
 
 def _sides(tree: Node) -> tuple[Node, str, Node] | None:
@@ -70,12 +79,12 @@ def _evaluate(text: str, names: _Names) -> tuple[np.ndarray, np.ndarray | None]:
     tree = parse_expression(text, parameter_names=True)
     if sides := _sides(tree):
         left, sign, right = sides
-        first, second = (as_numbers(evaluate(side, names), side) for side in (left, right))
+        first, second = (as_numbers(names.evaluate(side), side) for side in (left, right))
         with np.errstate(all="ignore"):
             values = first - second
         holds = _DIRECTIONS[sign](values, 0) if sign in _DIRECTIONS else None
     else:
-        result = np.asarray(evaluate(tree, names))
+        result = names.evaluate(tree)
         values, holds = as_numbers(result, tree), result if result.dtype == bool else None
     if values.ndim == 0:
         raise tree.place.error(
@@ -89,14 +98,15 @@ def _evaluate(text: str, names: _Names) -> tuple[np.ndarray, np.ndarray | None]:
     return values, holds
 
 
-def hypothesis(fit: Fitted, hypotheses: Hypotheses, group: str | None, scope: str) -> Estimates:
+def hypothesis(fit: Fitted, hypotheses: Any, group: str | None, scope: str) -> Estimates:
     one_of("scope", scope, ("coef", "ranef"))
     if scope == "ranef" and group is None:
         raise BayesLogitError('scope="ranef" needs `group`, the factor whose deviations to use.')
     if isinstance(hypotheses, Mapping):
         labels, texts = list(hypotheses), list(hypotheses.values())
     else:
-        labels = texts = list(hypotheses) if np.ndim(hypotheses) else [hypotheses]  # type: ignore
+        several = isinstance(hypotheses, Iterable) and not isinstance(hypotheses, str)
+        labels = texts = list(hypotheses if several else [hypotheses])
     if not texts:
         raise BayesLogitError('Give at least one hypothesis, such as "x > 0".')
     names = _Names(fit, group, scope)

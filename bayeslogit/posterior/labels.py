@@ -1,7 +1,6 @@
 """Building, selecting and aligning the labels of results."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-listed = partial(listing, most=20)
+def listed(labels: Iterable[object], most: int = 20) -> str:
+    """Write the labels that a message offers to choose from."""
+    return listing(labels, most)
 
 
 def axis(labels: Iterable[object], name: Hashable) -> pd.Index:

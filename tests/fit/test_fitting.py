@@ -1,0 +1,201 @@
+"""Options, retries and `file=`, with a stand-in for Stan whose draws each test can spoil."""
+
+import os
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayeslogit as bl
+from bayeslogit.errors import BayesLogitWarning, SamplerError
+from bayeslogit.fit import attempts, fitting, load
+from bayeslogit.posterior.diagnostics import Diagnostics
+from tests.handmade import frame, made_up_fit, random_draws
+
+pytestmark = pytest.mark.filterwarnings("error::bayeslogit.errors.BayesLogitWarning")
+D = frame()
+
+
+class Sampler:
+    def __init__(self):
+        self.calls, self.faults = [], []
+
+    def sample(self, layout, settings):
+        self.calls.append(settings)
+        draws = random_draws(layout, settings.chains, settings.draws, seed=len(self.calls))
+        if self.faults:
+            self.faults.pop(0)(draws)
+        return draws
+
+
+@pytest.fixture
+def stan(monkeypatch):
+    stan = Sampler()
+    monkeypatch.setattr(attempts, "sample", stan.sample)
+    # The stand-in takes the description where Stan takes its spec.
+    monkeypatch.setattr(
+        fitting,
+        "sample_with_retries",
+        lambda layout, spec, settings: attempts.sample_with_retries(layout, layout, settings),
+    )
+    return stan
+
+
+def diverge(count):
+    return lambda draws: draws.stats["diverging"][0, :count].fill(True)
+
+
+def separate(draws):
+    draws.coefficients["mu"][0, :, 1] += 1
+
+
+def crash(draws):
+    raise SamplerError("A chain crashed.")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"chains": 0}, "`chains` must be a whole number from 1"),
+        ({"draws": 10.5}, "`draws`"),
+        ({"warmup": -1}, "`warmup`"),
+        ({"cores": True}, "`cores`"),
+        ({"seed": "1"}, "`seed`"),
+        ({"seed": 2**40}, "`seed`"),
+        ({"adapt_delta": 1}, "`adapt_delta`"),
+        ({"prior_only": "no"}, "True or False"),
+        ({"prior_only": True, "default_priors": "brms"}, "proper priors"),
+        ({"famly": "student"}, "Did you mean 'family'"),
+        ({"iter": 2000}, "Did you mean 'draws'"),
+    ],
+)
+def test_bad_options_are_refused_before_sampling(options, message, stan):
+    with pytest.raises(bl.BayesLogitError, match=message):
+        bl.brm("y ~ x", D, **options)
+    assert not stan.calls
+
+
+def test_misspelt_options_of_the_model_and_its_fit():
+    with pytest.raises(bl.BayesLogitError, match="Did you mean 'prior'"):
+        bl.Model("y ~ x", D, priors=[])
+    with pytest.raises(bl.BayesLogitError, match="Did you mean 'chains'"):
+        bl.Model("y ~ x", D).fit(chain=2)
+
+
+def test_a_sound_run_is_kept_and_its_seed_recorded(stan):
+    fit = bl.brm("y ~ x", D)
+    assert [fit.seed] == [settings.seed for settings in stan.calls]
+    assert fit.diagnostics.ok
+    assert fit.diagnostics.retries == 0
+
+
+@pytest.mark.parametrize("fault", [diverge(1), separate])
+def test_a_problem_is_retried_with_more_care_and_reported(fault, stan):
+    stan.faults = [fault]
+    fit = bl.brm("y ~ x", D, seed=1)
+    assert stan.calls[1:] == [stan.calls[0].more_careful()]
+    assert fit.diagnostics.ok
+    assert fit.diagnostics.retries == 1
+    assert stan.calls[1].describe() in repr(fit)
+
+
+def test_two_retries_at_most_and_the_best_is_kept(stan):
+    stan.faults = [diverge(9), diverge(2), diverge(5), diverge(0)]
+    with pytest.warns(bl.ConvergenceWarning, match="2 of 4000 transitions diverged") as caught:
+        fit = bl.brm("y ~ x", D)
+    assert caught[0].filename == __file__
+    assert (len(stan.calls), fit.diagnostics.divergences) == (3, 2)
+    assert "Attempt 3 had 5 divergences" in repr(fit)
+
+
+def test_a_failed_retry_loses_nothing(stan):
+    stan.faults = [diverge(3), crash]
+    with pytest.warns(bl.ConvergenceWarning):
+        fit = bl.brm("y ~ x", D)
+    assert fit.diagnostics.divergences == 3
+    assert "A chain crashed." in repr(fit.diagnostics)
+
+
+@pytest.mark.parametrize(("draws", "runs"), [(100, 1), (1000, 2)])
+def test_pointless_retries_are_not_made(draws, runs, stan):
+    stan.faults = [separate] * 3
+    with pytest.warns(bl.ConvergenceWarning, match="disagree about b_x"):
+        bl.brm("y ~ x", D, draws=draws)
+    assert len(stan.calls) == runs
+
+
+@pytest.mark.parametrize(
+    ("count", "high", "ok"),
+    [
+        (10, [1.012], False),
+        (150, [1.012] * 3, True),
+        (150, [1.012] * 4, False),
+        (150, [1.03], False),
+    ],
+)
+def test_chance_is_allowed_for_among_many_rhats(count, high, ok):
+    table = pd.DataFrame(
+        {"rhat": high + [1] * (count - len(high)), "ess_bulk": 900, "ess_tail": 900}
+    )
+    diagnostics = Diagnostics(table, 0, chains=4, draws=1000)
+    assert (diagnostics.ok, diagnostics.worth_retrying) == (ok, not ok)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"formula": "n ~ x + f + z"}, "its formula"),
+        ({"data": D.assign(n=D.n + (D.index == 150))}, r"its data \('n'\)"),
+        ({"data": D[1:]}, "96 rows, now 95"),
+        ({"data": D.assign(f=pd.Categorical(D.f, ["b", "a", "c"]))}, r"its data \('f'\)"),
+        ({"prior": [bl.prior("normal(0, 1)")]}, "its priors"),
+        ({"family": "poisson"}, "its family"),
+        ({"contrasts": "sum"}, "its contrasts"),
+        ({"seed": 2}, "`seed`"),
+        ({"prior_only": True}, "`prior_only`"),
+    ],
+)
+def test_a_stale_file_is_fitted_again(change, message, stan, tmp_path):
+    call = {"formula": "n ~ x + f", "data": D, "seed": 1, "file": tmp_path / "fit.nc"}
+    bl.brm(**call)
+    with pytest.warns(BayesLogitWarning, match=message):
+        fresh = bl.brm(**call | change)
+    assert bl.brm(**call | change).draws().equals(fresh.draws())
+    assert len(stan.calls) == 2
+
+
+def test_what_cannot_change_the_draws_loads_the_file(stan, tmp_path):
+    stan.faults = [diverge(1)]
+    first = bl.brm("y ~ x + f", D, seed=1, file=tmp_path / "fit.nc")
+    data = D.assign(unused=1).reset_index()
+    again = bl.brm("y~x+f", data, cores=1, progress=False, file=tmp_path / "fit.nc")
+    assert len(stan.calls) == 2
+    assert again.draws().equals(first.draws())
+    assert again.predict().table.index.equals(data.index)
+    assert repr(load(tmp_path / "fit.nc")) == repr(first)
+
+
+def test_finished_draws_outlive_a_failed_save(stan, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("No space left")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.warns(BayesLogitWarning, match=r"No space left.*fit\.save"):
+        fit = bl.brm("y ~ x", D, file=tmp_path / "fit.nc")
+    assert len(fit.draws()) == 4000
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_summary_says_what_is_modelled_and_escapes_html():
+    data = D.assign(y=np.where(D.y > 0, "<b>", "<a>")).rename(columns={"g": "<i>"})
+    fit = made_up_fit("y ~ x + (1 | `<i>`)", data, family="bernoulli")
+    assert "P(y = '<b>')" in repr(fit)
+    assert "&lt;b&gt;" in fit._repr_html_()
+    assert not any(tag in fit._repr_html_() for tag in ("<b>", "<i>"))
+
+
+def test_a_pickled_fit_holds_only_its_data_and_draws():
+    fit = made_up_fit("y ~ x * f * z + (x * f | g)", frame(5000), draws=10)
+    assert "posterior" in fit.idata
+    assert len(pickle.dumps(fit)) < 1.3 * fit.model.data.memory_usage().sum() + 20_000

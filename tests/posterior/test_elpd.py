@@ -1,0 +1,99 @@
+import arviz_stats
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import bayeslogit as bl
+from bayeslogit.model.draws import Draws
+from bayeslogit.posterior import psis
+from bayeslogit.sampler import Settings
+from tests.handmade import fit_of, frame, made_up_fit
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+D = frame()
+
+
+@pytest.mark.parametrize("family", ["student", "bernoulli", "cumulative", "multinomial"])
+def test_loo_equals_arviz(family):
+    fit = fit_of(family)
+    ours = fit.loo()
+    theirs = arviz_stats.loo(fit.to_idata(log_likelihood=True), pointwise=True, reff=1.0)
+    np.testing.assert_allclose(ours.pointwise["elpd"], theirs.elpd_i)
+    np.testing.assert_allclose(ours.pointwise["pareto_k"], theirs.pareto_k)
+    assert (ours.elpd, ours.p) == pytest.approx((theirs.elpd, theirs.p))
+
+
+def exact_normal_fit(data):
+    """The posterior of a mean with a flat prior and a known SD of one."""
+    model = bl.Model(["y ~ 1", "sigma = 1"], data)
+    means = np.random.default_rng(0).normal(data.y.mean(), len(data) ** -0.5, (4, 1000, 1))
+    return bl.Fit(model, Draws({"mu": means}, np.empty((4, 1000, 0)), {}, ()))
+
+
+def test_loo_matches_exact_leave_one_out():
+    y, n = D.y.to_numpy(), len(D)
+    exact = stats.norm.logpdf(y, (y.sum() - y) / (n - 1), np.sqrt(1 + 1 / (n - 1)))
+    result = exact_normal_fit(D).loo()
+    # A row's log likelihood has an SD of about |residual| / sqrt(n) over draws.
+    error = (np.abs(y - y.mean()) + 0.1) / np.sqrt(n * 4000)
+    assert (np.abs(result.pointwise["elpd"] - exact) < 4.5 * error).all()
+    assert result.se == pytest.approx(np.sqrt(n) * result.pointwise["elpd"].std())
+    assert not result.advice
+
+
+def test_an_outlier_draws_advice():
+    with pytest.warns(bl.ConvergenceWarning, match=r"1 of 8 rows.*rows 103.*kfold"):
+        exact_normal_fit(D[:8].assign(y=[0, 0, 0, 40, 0, 0, 0, 0.0])).loo()
+
+
+def test_waic_follows_its_definition_with_weights():
+    fit = fit_of("poisson")
+    log_likelihood = D.w.values * stats.poisson.logpmf(D["count"].values, fit.predict().values)
+    p = log_likelihood.var(axis=0, ddof=1)
+    fitted = special.logsumexp(log_likelihood, axis=0) - np.log(300)
+    assert (fit.waic().elpd, fit.waic().p) == pytest.approx(((fitted - p).sum(), p.sum()))
+    np.testing.assert_allclose(fit.loo().pointwise[D.w == 0], 0, atol=1e-12)
+
+
+def test_a_likelihood_that_never_varies_is_exact():
+    elpd, k = psis.leave_one_out(np.full((1, 400), -2.0))
+    assert (elpd.item(), k.item()) == pytest.approx((-2, 0))
+
+
+def test_compare_ranks_and_pairs_rows_by_label():
+    good, poor = exact_normal_fit(D), made_up_fit("y ~ x", D[::-1])
+    table = bl.compare({"poor": poor, "good": good.loo()})
+    gaps = poor.loo().pointwise["elpd"] - good.loo().pointwise["elpd"]
+    assert list(table.index) == ["good", "poor"]
+    np.testing.assert_allclose(table["elpd_diff"], [0, gaps.sum()])
+    np.testing.assert_allclose(table["se_diff"], [0, gaps.std() * np.sqrt(len(D))])
+
+
+def test_compare_takes_one_response_however_it_is_coded():
+    fits = {
+        "yes": made_up_fit("yes ~ x", family="bernoulli"),
+        "no": made_up_fit("yes ~ x", family="bernoulli", success="no"),
+    }
+    assert bl.compare(fits, method="waic").loc["no", "elpd"] == fits["no"].waic().elpd
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (lambda: made_up_fit("rating ~ x", D[1:]), "different rows"),
+        (lambda: made_up_fit("log(rating) ~ x"), "different responses"),
+        (lambda: made_up_fit("rating | weights(n) ~ x"), "different responses"),
+        (lambda: made_up_fit("rating ~ x", family="cumulative"), "densities"),
+        (lambda: made_up_fit("rating ~ x").waic(), "Use one"),
+        (lambda: "fit", "dict of Bayesian fits"),
+    ],
+)
+def test_compare_refuses(other, message):
+    with pytest.raises(bl.BayesLogitError, match=message):
+        bl.compare({"one": made_up_fit("rating ~ x"), "other": other()})
+
+
+def test_a_prior_has_no_loo():
+    fit = fit_of("gaussian")
+    with pytest.raises(bl.BayesLogitError, match="prior_only"):
+        bl.Fit(fit.model, fit.sets, Settings(prior_only=True)).loo()
