@@ -11,6 +11,7 @@ import pytest
 
 from bayeslogit.errors import BayesLogitError, StorageError
 from bayeslogit.runner import Checkpoint, run_jobs
+from tests.cluster import local_cluster
 from tests.processes import ended
 
 
@@ -121,3 +122,15 @@ def test_stopping_early_ends_the_workers_and_removes_their_files(tmp_path):
     pid, folder = note.read_text().split(maxsplit=1)
     assert not os.path.exists(folder)
     assert ended(int(pid))
+
+
+def test_a_dask_worker_killed_midway_changes_no_result(tmp_path):
+    def work(job, seed):
+        if job == 3 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            psutil.Process().kill()
+        return job + np.random.default_rng(seed).random()
+
+    with local_cluster(tmp_path) as client:
+        assert run(work, executor=client.get_executor()) == run()
+    assert (tmp_path / "killed").exists()

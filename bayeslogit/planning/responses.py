@@ -1,0 +1,84 @@
+"""Putting simulated responses into a design."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.design.frames import read_columns
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.families import Family, find_family
+from bayeslogit.formula import Name, evaluate
+from bayeslogit.formula.formulas import parse_formulas
+from bayeslogit.model import Layout
+from bayeslogit.model.draws import Draws
+from bayeslogit.posterior.prediction import Predictions
+
+
+def draw_response(layout: Layout, truth: Draws, rng: np.random.Generator) -> np.ndarray:
+    """Simulate the layout's rows under the first draw of `truth`, coded as `Response.y` is."""
+    rows = np.arange(len(layout.index))
+    return layout.family.draw(rng, Predictions(layout, truth, layout.encoded).at(rows))[0]
+
+
+def with_response(design: pd.DataFrame, layout: Layout, y: np.ndarray) -> pd.DataFrame:
+    """Return a copy of the layout's own frame, with `y` as its response."""
+    names = [node.name for node in layout.coding.nodes if isinstance(node, Name)]
+    response = layout.response
+    return design.assign(**_columns(names, layout.family, response.categories, response.trials, y))
+
+
+def with_stand_in(
+    design: pd.DataFrame,
+    formula: str | Sequence[str],
+    family_name: str,
+    categories: Sequence[object] | None,
+) -> pd.DataFrame:
+    """Return the design with a response to check a model against: its own, or a made-up one."""
+    formulas = parse_formulas(formula)
+    trials = formulas.additions.get("trials")
+    family = find_family(family_name, has_trials=trials is not None or len(formulas.response) > 1)
+    names = []
+    for node in formulas.response:
+        if not isinstance(node, Name):
+            raise node.place.error("A simulated response must be a plain column. Give it a name.")
+        names.append(node.name)
+    if categories is None and set(names) <= set(design.columns):
+        return design
+    steps, counts = np.arange(len(design)), None
+    if family.has_trials:
+        if trials is None:
+            raise BayesLogitError("To simulate counts, give the trials: `y | trials(n) ~ ...`.")
+        total = evaluate(trials, lambda node: read_columns(design, [node.name])[node.name])
+        counts = np.broadcast_to(total, len(design))
+        y = np.outer(counts, np.arange(len(names)) == 0) if family.kind == "nominal" else counts
+    elif family.kind in ("real", "count"):
+        y = 1 + steps % 3
+    else:
+        categories = (0, 1) if categories is None and family.kind == "binary" else categories
+        labels = [] if categories is None or isinstance(categories, str) else list(categories)
+        if not 2 <= len(labels) == len(set(labels)):
+            raise BayesLogitError(
+                f"List the responses of a {family.name} study once each, in order, as in "
+                "categories=[1, 2, 3, 4]."
+            )
+        categories, y = labels, steps % len(labels)
+    return design.assign(**_columns(names, family, tuple(categories or ()), counts, y))
+
+
+def _columns(
+    names: list[str],
+    family: Family,
+    categories: tuple[object, ...],
+    trials: np.ndarray | None,
+    y: np.ndarray,
+) -> dict[str, object]:
+    if len(names) > 1:
+        return dict(zip(names, y.T if y.ndim == 2 else (y, trials - y), strict=False))
+    if family.has_trials or family.kind in ("real", "count"):
+        return {names[0]: y}
+    if family.kind == "binary" and set(categories) == {0, 1}:
+        return {names[0]: np.array(categories)[y]}
+    # A Categorical keeps the order, and any category that nobody happened to choose.
+    ordered = family.kind == "ordinal"
+    return {names[0]: pd.Categorical.from_codes(y, list(categories), ordered=ordered)}

@@ -1,0 +1,204 @@
+"""`Study`: a model, the designs under consideration, and what is taken to be true."""
+
+import os
+import warnings
+from collections.abc import Hashable, Mapping, Sequence
+from concurrent.futures import Executor
+from numbers import Real
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.design.frames import as_frame
+from bayeslogit.design.labels import listing
+from bayeslogit.errors import BayesLogitError, BayesLogitWarning, PriorError, warn
+from bayeslogit.fit import Fit, Model
+from bayeslogit.model import Description, rebuild
+from bayeslogit.planning import truths
+from bayeslogit.planning.experiment import Analysis, Experiment, Measure
+from bayeslogit.planning.power import Power
+from bayeslogit.planning.responses import with_response, with_stand_in
+from bayeslogit.posterior.options import known_options, refuse_unknown, whole_number
+from bayeslogit.posterior.summaries import check_prob
+from bayeslogit.runner import Checkpoint, run_jobs
+from bayeslogit.sampler import compiler
+
+Truth: TypeAlias = Mapping[str, float] | pd.Series
+_SAMPLING_OPTIONS = ("chains", "draws", "warmup", "adapt_delta")
+
+
+class Study:
+    """An experiment that has not been run yet.
+
+    Every simulated experiment has new listeners, items and other groups, drawn from the true SDs
+    and correlations.
+
+    Parameters
+    ----------
+    formula : str or list of str
+        As for `brm`. It both makes the data and analyses them.
+    design : DataFrame, or dict of them
+        A row for each trial; it needs no response column. To compare designs, give a dict from a
+        label, such as the number of listeners, to each.
+    truth : dict or "prior"
+        Values by the names of a fit's summary (`b_x`, `sd_L__Intercept`, `sigma`); correlations
+        are 0 unless given. With `"prior"`, each experiment draws its own from the model's priors.
+    categories : list, optional
+        The possible responses of an ordinal or categorical model, in order.
+    **options
+        `family`, `link`, `prior`, `default_priors`, `contrasts` and `success`, as for `Model`.
+    """
+
+    def __init__(
+        self,
+        formula: str | Sequence[str],
+        design: Any,
+        truth: Truth | str,
+        *,
+        categories: Sequence[object] | None = None,
+        **options: Any,
+    ) -> None:
+        from_prior = isinstance(truth, str) and truth == "prior"
+        chosen = {} if from_prior else _as_values(truth)
+        self._experiments: dict[Hashable, Experiment] = {}
+        for label, rows in _labelled(design).items():
+            frame = with_stand_in(rows, formula, options.get("family", "gaussian"), categories)
+            model = Model(formula, frame, **options).description
+            _require_complete(model, frame)
+            if from_prior:
+                _require_drawable_priors(model, frame, stands_in=frame is not rows)
+            population = None if from_prior else truths.population(model, chosen, None)
+            self._experiments[label] = Experiment(model.recipe, frame, population)
+
+    @classmethod
+    def from_pilot(cls, pilot: Fit, design: Any, truth: Truth | None = None) -> Self:
+        """Plan with a pilot's model, taking each experiment's truth from one of its draws.
+
+        The pilot's uncertainty is carried into the result. Values in `truth`, such as the smallest
+        effect of interest, replace the pilot's; they are in the pilot's coding.
+        """
+        if not isinstance(pilot, Fit):
+            raise BayesLogitError("The pilot must be a Bayesian fit. Make one with `bl.brm`.")
+        fitted, study = pilot.model.description, cls.__new__(cls)
+        chosen = {} if truth is None else _as_values(truth)
+        population = truths.population(fitted, chosen, pilot.draws())
+        study._experiments = {}
+        for label, rows in _labelled(design).items():
+            categories = fitted.response.categories
+            frame = with_stand_in(rows, fitted.formulas, fitted.family.name, categories)
+            model = rebuild(fitted.recipe, frame)
+            _require_complete(model, frame)
+            recoded = truths.recode(population, fitted, model)
+            study._experiments[label] = Experiment(fitted.recipe, frame, recoded)
+        return study
+
+    @known_options
+    def simulate(self, design: Hashable = None, *, seed: int | None = None) -> pd.DataFrame:
+        """Return one simulated data set. If there are several designs, give one's label."""
+        if design is None and len(self._experiments) == 1:
+            (design,) = self._experiments
+        if not isinstance(design, Hashable) or design not in self._experiments:
+            raise BayesLogitError(f"Say which design to simulate: {listing(self._experiments)}.")
+        seed = None if seed is None else whole_number("seed", seed, 0)
+        return self._experiments[design].simulate(seed)[0]
+
+    def power(
+        self,
+        measure: Measure,
+        *,
+        replications: int = 200,
+        prob: float = 0.95,
+        null: float = 0.0,
+        seed: int | None = None,
+        executor: Executor | None = None,
+        folder: str | os.PathLike[str] | None = None,
+        progress: bool = True,
+        **sampling: Any,
+    ) -> Power:
+        """Simulate and refit each design many times; report power, interval width and coverage.
+
+        Parameters
+        ----------
+        measure : str, list, dict or callable
+            Hypotheses, as for `Fit.hypothesis`, or a function from a fit to estimates, such as
+            `lambda fit: bl.boundary(fit, "vtl")`.
+        prob : float
+            The probability of the equal-tailed intervals. A hypothesis with `<` or `>` is detected
+            when its posterior probability is above this.
+        null : float
+            Any other quantity is detected when its interval excludes this value.
+        executor : concurrent.futures.Executor, optional
+            By default, one local process for each core. A seed gives the same results on any.
+        folder : path, optional
+            Keeps each replication as it finishes. The same call then resumes, and a call with
+            more `replications` adds to them.
+        **sampling
+            `chains`, `draws`, `warmup` and `adapt_delta`, for every refit.
+        """
+        own = ("replications", "prob", "null", "seed", "executor", "folder", "progress")
+        refuse_unknown("Study.power", sampling, (*own, *_SAMPLING_OPTIONS))
+        if not (isinstance(null, Real) and np.isfinite(null)):
+            raise BayesLogitError(f"`null` must be a number, not {null!r}.")
+        count = whole_number("replications", replications, 1)
+        analysis = Analysis(measure, check_prob(prob), float(null), sampling)
+        # Measuring a known truth finds a mistake in `measure` before anything is compiled.
+        rehearsals = {label: analysis.rehearse(one) for label, one in self._experiments.items()}
+        identity = repr([(label, digest) for label, (_, digest) in rehearsals.items()])
+        checkpoint = None if folder is None else Checkpoint(Path(folder), identity)
+        if executor is None:  # Compile here, where a progress bar or an error can be seen.
+            compiler.executable(
+                next(iter(self._experiments.values())).stancode(), progress=progress
+            )
+        with warnings.catch_warnings():  # Restores filters that an executor's threads may tangle.
+            outcome = run_jobs(
+                analysis,
+                [*self._experiments.values()] * count,
+                seed=seed,
+                executor=executor,
+                checkpoint=checkpoint,
+                progress=progress,
+                description="Replications",
+            )
+        power = Power(outcome, {label: rows for label, (rows, _) in rehearsals.items()}, analysis)
+        if outcome.failures:
+            warn(power.failure_note, BayesLogitWarning)
+        return power
+
+
+def _labelled(design: Any) -> dict[Hashable, pd.DataFrame]:
+    if not isinstance(design, Mapping):
+        design = {"planned": design}
+    if not design:
+        raise BayesLogitError("The dict of designs is empty. Give at least one.")
+    return {label: as_frame(rows).copy() for label, rows in design.items()}
+
+
+def _as_values(truth: object) -> dict[str, float]:
+    if not isinstance(truth, Mapping | pd.Series):
+        raise BayesLogitError(
+            "`truth` is a dict of values by parameter name, or 'prior'. To plan from a fit, use "
+            "`Study.from_pilot(fit, design)`."
+        )
+    return dict(truth.items())
+
+
+def _require_complete(model: Description, frame: pd.DataFrame) -> None:
+    if dropped := len(frame) - len(model.index):
+        raise BayesLogitError(f"{dropped:,} rows of the design have missing values. Drop them.")
+
+
+def _require_drawable_priors(model: Description, frame: pd.DataFrame, *, stands_in: bool) -> None:
+    if (flat := model.priors.prior == "flat").any():
+        raise PriorError(
+            f"Nothing can be drawn from the flat prior of {listing(flat.index[flat])}. Give each a "
+            "proper prior."
+        )
+    if stands_in and model.family.kind in ("real", "count"):
+        other = rebuild(model.recipe, with_response(frame, model, 10 * model.response.y**3))
+        if (moved := other.priors.prior != model.priors.prior).any():
+            raise PriorError(
+                f"The default priors of {listing(moved.index[moved])} are scaled by the response, "
+                "which the design does not have. Give each a prior."
+            )

@@ -1,0 +1,170 @@
+"""Simulating from a study. Nothing here runs Stan."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+import bayeslogit as bl
+from bayeslogit.planning.prior_draws import draw_prior
+
+LINE = {"b_Intercept": 1, "b_x": 2}
+
+
+def design(listeners=4, x=(-1, 0, 1), repeats=2):
+    rows = pd.MultiIndex.from_product([range(listeners), x, range(repeats)], names=["L", "x", "r"])
+    return rows.to_frame(index=False)
+
+
+def near(observed, expected, variance):
+    return np.all(np.abs(observed - expected) < 4.5 * np.sqrt(variance))
+
+
+def test_listeners_have_the_chosen_means_sds_and_correlation():
+    spread = {"sd_L__Intercept": 3, "sd_L__x": 0.5, "cor_L__Intercept__x": -0.6, "sigma": 1e-6}
+    rows = design(5000, (0, 1), 1)
+    study = bl.Study("y ~ x + (x | L)", rows, LINE | spread)
+    data = study.simulate(seed=1)
+    at_zero, at_one = data.y.to_numpy().reshape(-1, 2).T
+    effects = np.array([at_zero, at_one - at_zero])
+    variances = np.array([9, 0.25])
+    assert near(effects.mean(axis=1), [1, 2], variances / 5000)
+    assert near(effects.var(axis=1), variances, 2 * variances**2 / 5000)
+    assert near(np.arctanh(np.corrcoef(effects)[0, 1]), np.arctanh(-0.6), 1 / 5000)
+    assert "y" not in rows
+    assert data.equals(study.simulate(seed=1))
+    assert not data.equals(study.simulate(seed=2))
+
+
+THREE = {"b_mub_Intercept": 1, "b_muc_Intercept": -1}
+SHARES = special.softmax([0, 1, -1])
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "truth", "observe", "expected"),
+    [
+        ("y ~ 1", {"family": "bernoulli"}, {"b_Intercept": 1}, lambda d: d.y, special.expit(1)),
+        (
+            "y ~ 1",
+            {"family": "bernoulli", "categories": ["f", "m"], "success": "f"},
+            {"b_Intercept": 1},
+            lambda d: d.y == "f",
+            special.expit(1),
+        ),
+        (
+            "cbind(s, f) | trials(n) ~ 1",
+            {"family": "binomial", "link": "probit"},
+            {"b_Intercept": 1},
+            lambda d: d.f / d.n,
+            stats.norm.sf(1),
+        ),
+        ("y ~ offset(log(n))", {"family": "poisson"}, {"b_Intercept": 0}, lambda d: d.y, 3),
+        (
+            "y ~ 1",
+            {"family": "cumulative", "categories": ["low", "mid", "high"]},
+            {"b_Intercept[1]": -1, "b_Intercept[2]": 2},
+            lambda d: d.y == "high",
+            special.expit(-2),
+        ),
+        (
+            "y ~ 1",
+            {"family": "categorical", "categories": ["z", "b", "c"]},
+            THREE,
+            lambda d: d.y == "z",
+            SHARES[0],
+        ),
+        (
+            "cbind(a, b, c) | trials(n) ~ 1",
+            {"family": "multinomial"},
+            THREE,
+            lambda d: d.c / 3,
+            SHARES[2],
+        ),
+    ],
+)
+def test_each_kind_of_response_is_written_in_its_own_terms(
+    formula, options, truth, observe, expected
+):
+    data = bl.Study(formula, design(2000).assign(n=3), truth, **options).simulate(seed=1)
+    values = observe(data).astype(float)
+    assert near(values.mean(), expected, values.var() / len(values))
+
+
+def pilot_of(formula, **options):
+    rng = np.random.default_rng(1)
+    rows = design(x=(10, 11, 15)).assign(
+        y=lambda d: d.index % 3, A=lambda d: rng.choice(list("abc"), len(d))
+    )
+    model = bl.Model(formula, rows, **options)
+    return bl.Fit(model, draw_prior(model.description.spec, rng))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "cumulative", "categorical"])
+def test_a_pilots_predictions_carry_over_to_a_design_that_is_coded_otherwise(family):
+    pilot = pilot_of("y ~ scale(x) * A + (center(x) || L)", family=family, contrasts="sum")
+    rows = design(x=(2, 30, 31)).assign(A=lambda d: d.r.map({0: "b", 1: "c"}))
+    (experiment,) = bl.Study.from_pilot(pilot, rows)._experiments.values()
+    _, truth = experiment.simulate(1)
+    ours, theirs = (fit.predict(rows, groups="none").values for fit in (truth, pilot))
+    np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+    def covariance(fit):
+        Z, block = fit.layout.encode(rows).blocks[0].Z, fit.sets.blocks[0]
+        return (Z * block.sd[0]) @ block.cor[0, 0] @ (Z * block.sd[0]).T
+
+    np.testing.assert_allclose(covariance(truth), covariance(pilot), atol=1e-8)
+
+
+def test_chosen_values_replace_a_pilots():
+    study = bl.Study.from_pilot(pilot_of("y ~ x"), design(), LINE | {"sigma": 1e-9})
+    data = study.simulate(seed=1)
+    np.testing.assert_allclose(data.y, 1 + 2 * data.x, atol=1e-7)
+
+
+def test_a_pilot_whose_model_changes_with_the_design_is_refused():
+    with pytest.raises(bl.BayesLogitError, match="Transform that column yourself"):
+        bl.Study.from_pilot(pilot_of("y ~ 0 + center(x)"), design())
+
+
+def test_each_experiment_from_the_prior_has_its_own_truth():
+    priors = [bl.prior("normal(5, 2)", "Intercept"), bl.prior("exponential(1000)", "sigma")]
+    study = bl.Study("y ~ 1", design(), "prior", prior=priors)
+    means = [study.simulate(seed=seed).y.mean() for seed in range(100)]
+    assert stats.kstest(means, stats.norm(5, 2).cdf).pvalue > 1e-4
+
+
+SDS = {"sd_L__Intercept": 1, "sd_L__x": 1, "sigma": 1}
+
+
+@pytest.mark.parametrize(
+    ("formula", "truth", "options", "message"),
+    [
+        ("y ~ x", LINE, {}, "needs a value for 'sigma'"),
+        ("y ~ x", {"x": 1}, {}, "Its parameters are 'b_Intercept', 'b_x', 'sigma'"),
+        ("y ~ x", LINE | {"sigma": 0}, {}, "'sigma' must lie"),
+        ("y ~ x", LINE | {"sigma": "1"}, {}, "one finite number"),
+        ("y ~ x + (x | L)", LINE | SDS | {"sd_L__x": -1}, {}, "must not be negative"),
+        ("y ~ x + (x | L)", LINE | SDS | {"cor_L__Intercept__x": 1.2}, {}, "correlations"),
+        ("y ~ x", "pilot", {}, "from_pilot"),
+        ("y ~ x", "prior", {}, "scaled by the response"),
+        (
+            "y ~ x",
+            "prior",
+            {"family": "bernoulli", "default_priors": "brms"},
+            "flat prior of 'b_x'",
+        ),
+        ("log(y) ~ x", LINE, {}, "plain column"),
+        ("y ~ x", LINE, {"family": "cumulative"}, "categories="),
+        ("cbind(s, f) ~ x", LINE, {"family": "binomial"}, "give the trials"),
+        ("y | trials(n) ~ x", LINE, {"family": "binomial"}, "no column 'n'"),
+        (
+            "y ~ 1",
+            {"b_Intercept[1]": 1, "b_Intercept[2]": 0},
+            {"family": "cumulative", "categories": [1, 2, 3]},
+            "must increase",
+        ),
+    ],
+)
+def test_a_mistake_is_named(formula, truth, options, message):
+    with pytest.raises(bl.BayesLogitError, match=message):
+        bl.Study(formula, design(), truth, **options)
