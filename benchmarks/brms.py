@@ -57,7 +57,8 @@ def generate(case: Case) -> Path:
     return folder
 
 
-def _executable(program: Path) -> Path:
+def executable(case: Case) -> Path:
+    program = generate(case) / "model.stan"
     built = program.parent.with_name(f"program-{_digest(program.read_text())}")
     if not built.exists():
         stan = toolchain.installed(progress=True)
@@ -85,7 +86,7 @@ def baseline(case: Case, seed: int, *, reuse: bool = False) -> Run:
     stored = folder / f"run-{seed}.json"
     if reuse and stored.exists():
         return Run(**json.loads(stored.read_text()))
-    program, labels = _executable(folder / "model.stan"), names(case)
+    program, labels = executable(case), names(case)
     with tempfile.TemporaryDirectory() as scratch:
         outputs = [Path(scratch, f"{chain}.csv") for chain in range(1, CHAINS + 1)]
         with timed() as clock:

@@ -107,7 +107,9 @@ LAPSES = Nonlinear(
     link="identity",
     priors=(
         *({"prior": "student_t(3, 0, 3)", "class": c, "nlpar": "eta"} for c in ("b", "sd")),
-        *({"prior": "beta(1.5, 20)", "nlpar": p, "lb": 0, "ub": 1} for p in ("guess", "lapse")),
+        # Without the upper bound, which cuts off no mass that matters, chains stick in a mirror
+        # image of the curve.
+        *({"prior": "beta(1.5, 20)", "nlpar": p, "lb": 0, "ub": 0.5} for p in ("guess", "lapse")),
     ),
     names={
         "b_eta_Intercept": "b_Intercept",

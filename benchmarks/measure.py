@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,11 @@ import bayeslogit as bl
 from benchmarks.cases import Case
 
 CHAINS, DRAWS = 4, 1000
+LEGEND = """\
+The first two figures: least bulk ESS for each CPU second (medians over seeds). bulk, tail: our
+figure over the other's; none if an R-hat of either reaches 1.05. cpu: seconds. div: divergences,
+all seeds. z: the largest difference between the two posteriors' means, and SDs, in Monte Carlo
+standard errors."""
 
 
 @dataclass
@@ -74,10 +80,10 @@ def summarise(draws: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
     }
 
 
-def warm_up(case: Case) -> None:
-    """Compile the case's program and import what a fit needs, so that neither is timed."""
+def warm_up(formula: str | list[str], data: pd.DataFrame, **options: Any) -> None:
+    """Compile the model's program and import what a fit needs, so that neither is timed."""
     with warnings.catch_warnings(action="ignore", category=bl.ConvergenceWarning):
-        bl.brm(case.formula, case.frame(), **case.options, chains=1, draws=100, progress=False)
+        bl.brm(formula, data, **options, chains=1, draws=100, seed=1, progress=False)
 
 
 def ours(case: Case, seed: int) -> Run:
@@ -89,7 +95,7 @@ def ours(case: Case, seed: int) -> Run:
     return Run(clock.cpu, fit.diagnostics.divergences, fit.diagnostics.retries, summarise(draws))
 
 
-def disagreement(first: list[Run], second: list[Run], statistic: str) -> pd.Series:
+def _disagreement(first: list[Run], second: list[Run], statistic: str) -> pd.Series:
     """Each parameter's difference in "mean" or "sd", pooled over seeds, in standard errors."""
 
     def pooled(runs: list[Run]) -> tuple[pd.Series, pd.Series]:
@@ -100,6 +106,37 @@ def disagreement(first: list[Run], second: list[Run], statistic: str) -> pd.Seri
     if unmatched := set(a.index) ^ set(b.index):
         raise ValueError(f"Only one of the two fits has {sorted(unmatched)}.")
     return (a - b) / np.sqrt(a_variance + b_variance)
+
+
+def side_by_side(ours: list[Run], theirs: list[Run], name: str) -> dict[str, object]:
+    """Return one row of a table that `LEGEND` explains."""
+
+    def speed(runs: list[Run], ess: str) -> float:
+        return float(np.median([run.speed(ess) for run in runs]))
+
+    def ratio(ess: str) -> float:
+        converged = all(run.converged for run in [*ours, *theirs])
+        return speed(ours, ess) / speed(theirs, ess) if converged else np.nan
+
+    return {
+        name: speed(theirs, "ess_bulk"),
+        "ours": speed(ours, "ess_bulk"),
+        "bulk": ratio("ess_bulk"),
+        "tail": ratio("ess_tail"),
+        f"cpu_{name}": np.median([run.cpu for run in theirs]),
+        "cpu_ours": np.median([run.cpu for run in ours]),
+        f"div_{name}": sum(run.divergences for run in theirs),
+        "div_ours": sum(run.divergences for run in ours),
+        f"rhat_{name}": max(run.table.rhat.max() for run in theirs),
+        "rhat_ours": max(run.table.rhat.max() for run in ours),
+        "retries": sum(run.retries for run in ours),
+        "z_mean": _disagreement(ours, theirs, "mean").abs().max(),
+        "z_sd": _disagreement(ours, theirs, "sd").abs().max(),
+    }
+
+
+def show(table: pd.DataFrame) -> None:
+    print("", table.to_string(index=False, float_format="{:.2f}".format), "", sep="\n", flush=True)
 
 
 def machine() -> str:

@@ -3,13 +3,11 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
 from benchmarks import brms, measure
 from benchmarks.cases import CASES, Case
-from benchmarks.measure import Run
 
 SETS = {
     "first": ("first",),
@@ -17,52 +15,32 @@ SETS = {
     "held-out": ("held out",),
     "second": ("tuning", "held out"),
 }
-LEGEND = """\
-brms, ours: least bulk ESS for each CPU second (medians over seeds); bulk, tail: ours / brms.
-cpu: seconds. div: divergences, all seeds. z: the largest difference between the two posteriors'
-means, and SDs, in Monte Carlo standard errors."""
-
-
-def _median_speed(runs: list[Run], ess: str) -> float:
-    return float(np.median([run.speed(ess) for run in runs]))
 
 
 def compare(case: Case, seeds: range, *, reuse: bool) -> dict[str, object]:
     """Run both samplers, seed by seed, and return the case's row of the table."""
-    measure.warm_up(case)
+    measure.warm_up(case.formula, case.frame(), **case.options)
     ours, theirs = [], []
     for seed in seeds:
         ours.append(measure.ours(case, seed))
         # While developing, one stored run is enough to tune against.
         if not (reuse and theirs):
             theirs.append(brms.baseline(case, seed, reuse=reuse))
-    return {
-        "model": case.name,
-        "part": case.part,
-        "about": case.about,
-        "brms": _median_speed(theirs, "ess_bulk"),
-        "ours": _median_speed(ours, "ess_bulk"),
-        "bulk": _median_speed(ours, "ess_bulk") / _median_speed(theirs, "ess_bulk"),
-        "tail": _median_speed(ours, "ess_tail") / _median_speed(theirs, "ess_tail"),
-        "cpu_brms": np.median([run.cpu for run in theirs]),
-        "cpu_ours": np.median([run.cpu for run in ours]),
-        "div_brms": sum(run.divergences for run in theirs),
-        "div_ours": sum(run.divergences for run in ours),
-        "retries": sum(run.retries for run in ours),
-        "z_mean": measure.disagreement(ours, theirs, "mean").abs().max(),
-        "z_sd": measure.disagreement(ours, theirs, "sd").abs().max(),
-    }
+    labels = {"model": case.name, "part": case.part, "about": case.about}
+    return labels | measure.side_by_side(ours, theirs, "brms")
 
 
 def report(table: pd.DataFrame) -> None:
-    print(f"\n{table.to_string(index=False, float_format='{:.2f}'.format)}\n\n{LEGEND}\n")
+    measure.show(table)
+    print(measure.LEGEND, end="\n\n")
     groups = {name: table.part.isin(parts) for name, parts in SETS.items()}
     groups["chapter 10"] = table.model.isin(["gender_vtl", "gender_sdt"])
     for name, chosen in groups.items():
+        chosen &= table.bulk.notna()
         if chosen.any():
             bulk, tail = table.bulk[chosen], table["tail"][chosen]
             print(
-                f"{name} ({chosen.sum()} models): bulk {gmean(bulk):.1f} times brms in geometric "
+                f"{name} ({chosen.sum()} ratios): bulk {gmean(bulk):.1f} times brms in geometric "
                 f"mean, least {bulk.min():.1f}; tail {gmean(tail):.1f}, least {tail.min():.1f}"
             )
 
