@@ -13,25 +13,21 @@ _LINES = 40
 _GRID = 400
 
 
-def _densities(ax: Axes, samples: np.ndarray, limits: Sequence[float], **look: Any) -> Any:
+def _densities(
+    ax: Axes, samples: np.ndarray, weights: np.ndarray, limits: tuple[float, float], **look: Any
+) -> Any:
     """Draw a kernel density for each row, reflected at the limits, and return one of the lines."""
-    edges = np.linspace(*limits, _GRID + 1)  # type: ignore[call-overload]
+    edges = np.linspace(*limits, _GRID + 1)
     step = edges[1] - edges[0]
     for sample in samples:
-        counts, _ = np.histogram(sample, edges)
+        counts, _ = np.histogram(sample, edges, weights=weights)
         low, high = np.quantile(sample, [0.25, 0.75], method="nearest")
         # Silverman's rule, kept wide enough that one spike cannot flatten the other curves.
         bandwidth = np.nan_to_num(0.9 * (high - low) / 1.34 * len(sample) ** -0.2 / step)
-        smooth = ndimage.gaussian_filter1d(counts / len(sample) / step, np.clip(bandwidth, 4, 40))
+        smooth = ndimage.gaussian_filter1d(counts / weights.sum() / step, np.clip(bandwidth, 4, 40))
         (line,) = ax.plot(edges[:-1] + step / 2, smooth, **look)
     ax.set(xlim=limits, ylabel="density", yticks=[])
     return line
-
-
-def _simulated_densities(ax: Axes, samples: np.ndarray, limits: Sequence[float]) -> Any:
-    return _densities(
-        ax, samples[:_LINES], limits, color=style.COLOURS[5], linewidth=0.6, alpha=0.6
-    )
 
 
 def _bulk(values: np.ndarray, tail: float) -> np.ndarray:
@@ -41,15 +37,24 @@ def _bulk(values: np.ndarray, tail: float) -> np.ndarray:
 
 @style.styled
 def plot_densities(
-    observed: np.ndarray, simulated: np.ndarray, *, name: str, title: str, ax: Axes | None
+    observed: np.ndarray,
+    simulated: np.ndarray,
+    weights: np.ndarray,
+    *,
+    name: str,
+    title: str,
+    ax: Axes | None,
 ) -> Axes:
     """Draw the density of the data, and of each simulated data set (a row of `simulated`)."""
     ax = style.axes(ax)
     # Heavy tails would otherwise leave nothing to see.
     ends = np.concatenate([_bulk(observed, 0.001), _bulk(simulated[:_LINES], 0.02)])
-    limits = (ends.min(), ends.max())
-    model = _simulated_densities(ax, simulated, limits)
-    data = _densities(ax, observed[None], limits, color=style.INK)
+    floor = 0 if min(observed.min(), simulated.min()) > 0 else -np.inf
+    limits = (max(ends.min(), floor), ends.max())
+    model = _densities(
+        ax, simulated[:_LINES], weights, limits, color=style.COLOURS[5], linewidth=0.6, alpha=0.6
+    )
+    data = _densities(ax, observed[None], weights, limits, color=style.INK)
     ax.set(xlabel=style.plain(name), title=title, ylim=(0, None))
     style.legend(ax, [data, model], ["observed", "simulated"])
     return ax
@@ -61,9 +66,9 @@ def plot_two_scales(
 ) -> np.ndarray:
     """Show the rows' predictions in all draws, on the link scale and as probabilities."""
     panels = style.panels(2, ax)
-    limits = _bulk(eta, 0.01)
-    for panel, values, span in zip(panels, (eta, rate), (limits, (0, 1)), strict=True):
-        counts, edges = np.histogram(values, 40, tuple(span))
+    spans = [tuple(_bulk(eta, 0.01)), (0, 1)]
+    for panel, values, span in zip(panels, (eta, rate), spans, strict=True):
+        counts, edges = np.histogram(values, 40, span)
         panel.stairs(counts / values.size, edges, fill=True, color=style.COLOURS[0], alpha=0.8)
         panel.set(xlim=span, ylabel="share of predictions")
     extreme = np.mean((rate < 0.01) | (rate > 0.99))
@@ -117,5 +122,6 @@ def plot_calibration(
     intervals = _intervals(ax, expected, simulated)
     (data,) = ax.plot(expected, observed, "x", color=style.INK, zorder=3)
     ax.set(xlabel=f"predicted {style.plain(name)}", ylabel="share of responses", title=title)
-    style.legend(ax, [data, intervals], ["observed", "simulated, 95%"], loc="upper left")
+    style.legend(ax, [data, intervals], ["observed", "simulated, 95%"], ncols=2, loc="upper left")
+    ax.set(ylim=(-0.03, 1.2), yticks=np.linspace(0, 1, 6))
     return ax

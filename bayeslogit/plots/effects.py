@@ -11,14 +11,14 @@ from matplotlib.axes import Axes
 from bayeslogit.plots import style
 from bayeslogit.plots.curves import Curve, Proportions, draw_curve
 
-_MOST_NAMED = len(style.COLOURS)
+_MOST_NAMED = 7
 _MOST_POINTS = 3000
 
 
 def _finish(ax: Axes, handles: Mapping[object, Any], by: str | None, x: str, y: str) -> None:
     ax.set(xlabel=style.plain(x), ylabel=style.plain(y))
     if by is not None and len(handles) <= _MOST_NAMED:
-        style.legend(ax, list(handles.values()), list(handles), by)
+        style.legend(ax, list(handles.values()), list(handles), by, **style.BESIDE)
 
 
 @style.styled
@@ -33,7 +33,7 @@ def plot_along(
     for position, (label, curve) in enumerate(curves.items()):
         colour, seen = style.colour(0 if crowded else position), curve.observed
         if raw:
-            ax.scatter(seen.x[::stride], seen.share[::stride], 4, colour, alpha=0.3, linewidths=0)
+            ax.scatter(seen.x[::stride], seen.share[::stride], 6, colour, alpha=0.35, linewidths=0)
         if crowded:
             handles[label] = ax.plot(curve.x, curve.band[0], color=colour, linewidth=0.6)
         else:
@@ -60,7 +60,7 @@ def plot_across(
         if "lower" in line:
             places += 0.2 * (position - (len(lines) - 1) / 2) / len(lines)
             ax.vlines(places, line["lower"], line["upper"], color=colour)
-            ax.plot(places, line["observed"], "x", color=style.INK, zorder=3)
+            ax.plot(places, line["observed"], "x", color=colour, zorder=3)
         (handles[label],) = ax.plot(
             places, line["centre"], color=colour, marker=style.marker(position), linewidth=0.9
         )

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from bayeslogit.plots import style
 
-_MOST_LABELS = 60
+_MOST_LABELS = 48
 
 
 @style.styled
@@ -23,9 +23,13 @@ def plot_intervals(
     """Draw a point and a segment for each row of a table of centres, lower and upper limits."""
     centre, lower, upper = table.to_numpy().T
     count = len(table)
-    length = 0.7 + 0.17 * min(count, _MOST_LABELS)
-    width, height = style.COLUMN
-    size = (width, max(1.3, length)) if horizontal else (max(width, length), height)
+    crowded = count > _MOST_LABELS
+    shown = np.arange(0, count, count // 16 if crowded else 1)
+    texts = [style.plain(label) for label in table.index[shown]]
+    length = 0.7 + 0.17 * len(shown) * (1.5 if crowded else 1)
+    depth = 2.2 + 0.065 * max(map(len, texts), default=0) + 0.8 * (colour_by is not None)
+    width, height = (depth, length) if horizontal else (length, depth)
+    size = (max(width, style.COLUMN[0]), max(height, 1.3))
     ax = style.axes(ax, size=size)
     places = np.arange(count) + offset
     if colour_by is None:
@@ -38,7 +42,6 @@ def plot_intervals(
         rows = series == position
         x, y = (centre[rows], places[rows]) if horizontal else (places[rows], centre[rows])
         look = len(ax.collections)  # So that an overlay takes the next colour.
-        crowded = count > _MOST_LABELS
         (point,) = ax.plot(
             x, y, style.marker(look), color=style.colour(look), markersize=1.5 if crowded else 4
         )
@@ -58,15 +61,11 @@ def plot_intervals(
     if reference is not None and low - (high - low) <= reference <= high + (high - low):
         line = ax.axvline if horizontal else ax.axhline
         line(reference, color=style.GREY, linewidth=0.8, zorder=0)
-    labels = table.index
     if colour_by is not None:
-        style.legend(
-            ax, points, list(names), colour_by.name, loc="upper left", bbox_to_anchor=(1, 1)
-        )
-    shown = np.arange(0, count, -(-count // _MOST_LABELS) or 1)
-    rotation = 0 if horizontal or count <= 3 else 90
-    label_axis.set_ticks(shown, [style.plain(label) for label in labels[shown]], rotation=rotation)
-    label_axis.set_label_text(style.plain(tuple(labels.names)))
+        style.legend(ax, points, list(names), colour_by.name, **style.BESIDE)
+    rotation = 0 if horizontal or sum(map(len, texts)) <= 32 else 90
+    label_axis.set_ticks(shown, texts, rotation=rotation)
+    label_axis.set_label_text(style.plain(tuple(table.index.names)))
     value_axis.set_label_text(style.plain(title))
     if horizontal:
         ax.set_ylim(count - 0.4, -0.6)

@@ -20,6 +20,8 @@ GREY = "#999999"  # Reference lines.
 BAND_ALPHA = 0.22
 COLUMN = (3.5, 2.7)  # Inches: a journal's column.
 
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # For a legend.
+
 _FONT_SIZE = 8
 _SETTINGS: dict[Any, Any] = {
     "font.size": _FONT_SIZE,

@@ -91,7 +91,7 @@ def check(fit: Any, ax: Any = None) -> Any:
     with np.errstate(over="ignore"):
         both = np.concatenate([y[None], family.draw(rng, at)])
     if family.kind == "real":
-        return plots.plot_densities(both[0], both[1:], **look)
+        return plots.plot_densities(both[0], both[1:], weights, **look)
     if family.kind == "binary":
         trials = weights * (1 if at.trials is None else at.trials)
         rate = _rates(layout, at).mean(axis=0)

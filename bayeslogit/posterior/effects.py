@@ -14,7 +14,7 @@ from bayeslogit.posterior.grid import At
 from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
 from bayeslogit.posterior.means import means
-from bayeslogit.posterior.options import known_options, one_of
+from bayeslogit.posterior.options import known_options, one_of, whole_number
 
 _STEPS = 60
 _STATISTICS = ("mean", "median", "std", "var", "min", "max", "sum", "count")
@@ -42,13 +42,20 @@ def _outcomes(layout: Layout) -> dict[str, np.ndarray]:
 
 
 def plot_effects(
-    fit: Fitted, x: str, by: str | None = None, *, at: At = None, ax: Any = None
+    fit: Fitted,
+    x: str,
+    by: str | None = None,
+    *,
+    at: At = None,
+    bins: int | None = None,
+    ax: Any = None,
 ) -> Any:
     """Draw the expected response against `x` over the data, with a line for each level of `by`.
 
     A number gives curves with 95% bands. A factor gives an interaction plot, with crosses at the
     observed means. Other columns are treated as by `means`, or set in `at`; the data are shown as
-    they are, unadjusted. Returns the axes, or an array with one for each category.
+    they are, unadjusted, with choices pooled in `bins` equal bins. Returns the axes, or an array
+    with one for each category.
     """
     from bayeslogit.plots import curves, effects, style
 
@@ -56,6 +63,7 @@ def plot_effects(
     known = [*layout.numbers, *layout.factors, *layout.groups]
     if x == by or not all(isinstance(name, str) and name in known for name in names):
         raise BayesLogitError(f"`x` and `by` must each be a different one of: {listed(known)}.")
+    bins = None if bins is None else whole_number("bins", bins, 1, 1000)
     along, column = x in layout.numbers, _column(layout, x)
     steps = {x: np.linspace(column.min(), column.max(), _STEPS)} if along else {}
     result = means(fit, names, at=steps | dict(at or {}), scale="response")
@@ -88,7 +96,7 @@ def plot_effects(
                 continue
             seen = curves.Proportions(column[rows], y[rows], trials[rows])
             if not raw:
-                seen = curves.bin_proportions(column[rows], totals, trials[rows])
+                seen = curves.bin_proportions(column[rows], totals, trials[rows], bins)
             lines[label] = curves.Curve(places.to_numpy(), band.T, seen)
         if along:
             effects.plot_along(lines, raw=raw, by=by, x=x, y=ylabel, ax=panel)

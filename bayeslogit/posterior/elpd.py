@@ -87,12 +87,14 @@ def by_row(
     predictions: Predictions, measure: Callable[[np.ndarray], Any], rows: np.ndarray | None = None
 ) -> np.ndarray:
     """Apply a measure to chunks of log likelihoods. Rows are the result's last axis."""
-    chosen = np.arange(len(predictions)) if rows is None else rows
+    response = predictions.layout.response
+    alike = predictions.alike(response.y, response.weights)
+    chosen, place = np.unique(alike if rows is None else alike[rows], return_inverse=True)
 
     def work(some: np.ndarray) -> np.ndarray:
         return np.asarray(measure(log_likelihood(predictions, chosen[some])))
 
-    return np.concatenate(map_chunks(work, len(chosen), predictions.count), axis=-1)
+    return np.concatenate(map_chunks(work, len(chosen), predictions.count), axis=-1)[..., place]
 
 
 def loo(fit: Fitted) -> Elpd:

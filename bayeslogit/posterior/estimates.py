@@ -62,6 +62,8 @@ class Estimates(NDArrayOperatorsMixin):
         The conventions used, printed under the table.
     name : str
         What the values are, for a plot's axis.
+    alike : ndarray, optional
+        For each quantity, the position of one with the same values, to summarise them only once.
     """
 
     __pandas_priority__ = 5000  # So that `series * estimates` is worked out here.
@@ -75,12 +77,14 @@ class Estimates(NDArrayOperatorsMixin):
         extra: Mapping[str, Any] | None = None,
         notes: Sequence[str] = (),
         name: str = "estimate",
+        alike: np.ndarray | None = None,
     ) -> None:
         self.summariser = summariser
         self.notes = tuple(notes)
         self.name = name
         self.prob = 0.95
         self._fill(values, labels, extra or {})
+        self._alike = self._alike if alike is None else alike
 
     def _fill(
         self,
@@ -91,6 +95,7 @@ class Estimates(NDArrayOperatorsMixin):
         self._axes = labels if isinstance(labels, tuple) else None
         self.labels = labelling.product(labels) if isinstance(labels, tuple) else labels
         self.extra = {key: np.broadcast_to(column, len(self)) for key, column in extra.items()}
+        self._alike = np.arange(len(self))
         self._source: np.ndarray | Source
         if not callable(values):
             self._source = np.reshape(values, (self._sets, len(self))).T
@@ -122,10 +127,13 @@ class Estimates(NDArrayOperatorsMixin):
     @cached_property
     def table(self) -> pd.DataFrame:
         """The summary of each quantity, with an equal-tailed interval."""
+        needed, place = np.unique(self._alike, return_inverse=True)
         pieces = map_chunks(
-            lambda rows: self.summariser.columns(self._take(rows), self.prob), len(self), self._sets
+            lambda rows: self.summariser.columns(self._take(needed[rows]), self.prob),
+            len(needed),
+            self._sets,
         )
-        columns = {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
+        columns = {key: np.concatenate([one[key] for one in pieces])[place] for key in pieces[0]}
         return pd.DataFrame(columns | self.extra, index=self.labels)
 
     @property

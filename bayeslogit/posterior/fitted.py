@@ -111,8 +111,9 @@ class Fitted:
             values = self._simulated(predictions) if simulated else self._expected(predictions)
             if family.has_trials and predictions.encoded.trials is None:
                 notes.append("The data give no trials, so this is for one trial a row.")
+        alike = np.arange(len(predictions)) if kind == "response" else predictions.alike()
         return self.by_row(
-            predictions, values, categories if by_category else None, name=name, notes=notes
+            predictions, values, categories if by_category else None, alike, name=name, notes=notes
         )
 
     def by_row(
@@ -120,6 +121,7 @@ class Fitted:
         predictions: Predictions,
         values: RowValues,
         categories: tuple[object, ...] | None,
+        alike: np.ndarray,
         **options: Any,
     ) -> Estimates:
         """Return a result for each row, or each row and category, worked out when asked for."""
@@ -127,13 +129,15 @@ class Fitted:
         names = labelling.distinct("row" if name is None else name for name in index.names)
         index = index.set_names(names)
         if categories is None:
-            return self.summarise(lambda rows: values(rows).T, (index,), **options)
+            return self.summarise(lambda rows: values(rows).T, (index,), alike=alike, **options)
 
         def take(positions: np.ndarray) -> np.ndarray:
             rows, place = np.unique(positions // len(categories), return_inverse=True)
             return values(rows).T[positions % len(categories), place]
 
-        return self.summarise(take, (index, labelling.axis(categories, "category")), **options)
+        axes = (index, labelling.axis(categories, "category"))
+        alike = (alike[:, None] * len(categories) + np.arange(len(categories))).ravel()
+        return self.summarise(take, axes, alike=alike, **options)
 
     def _expected(self, predictions: Predictions) -> RowValues:
         return lambda rows: self.layout.family.mean(predictions.at(rows))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from bayeslogit.design.labels import listing
@@ -168,12 +169,30 @@ class Predictions:
         ]
         return np.concatenate(simulated, axis=1)[:, place * size + rows % size]
 
+    @property
+    def _inputs(self) -> list[np.ndarray]:
+        """All that a row's distribution depends on."""
+        arrays = [part for coded in self._blocks.values() for part in (coded.codes, coded.Z)]
+        arrays += [*self.encoded.X.values(), *self.encoded.offset.values()]
+        return arrays if self.encoded.trials is None else [*arrays, self.encoded.trials]
+
+    def alike(self, *others: np.ndarray | None) -> np.ndarray:
+        """Return for each row the first with its distribution and its values of `others`.
+
+        Experiments repeat their stimuli, so work on distinct rows alone often saves most of it.
+        """
+        codes = np.zeros(len(self), dtype=np.int64)
+        arrays = [*self._inputs, *(one for one in others if one is not None)]
+        for column in (column for array in arrays for column in np.atleast_2d(array.T)):
+            codes, kinds = pd.factorize(codes * len(self) + pd.factorize(column)[0])
+            if len(kinds) == len(self):
+                break
+        return np.unique(codes, return_index=True)[1][codes]
+
     @cached_property
     def _rows_digest(self) -> str:
         # Other rows get other noise, or it would cancel in a difference of two predictions.
-        arrays = [*self.encoded.X.values(), *self.encoded.offset.values()]
-        arrays += [part for coded in self._blocks.values() for part in (coded.Z, coded.codes)]
         digest = hashlib.sha256(repr([one.new_levels for one in self._blocks.values()]).encode())
-        for array in arrays:
+        for array in self._inputs:
             digest.update(array.tobytes())
         return digest.hexdigest()

@@ -26,7 +26,9 @@ def residuals(fit: Fitted, data: Any, groups: Any, new_levels: str) -> Estimates
             y = y[:, None] == np.arange(len(categories))
         return y - layout.family.mean(predictions.at(rows))
 
-    return fit.by_row(predictions, values, categories, name="residual")
+    return fit.by_row(
+        predictions, values, categories, predictions.alike(response.y), name="residual"
+    )
 
 
 def _moments(predictions: Predictions, values: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -6,6 +6,7 @@ import pytest
 from scipy import special
 
 import bayeslogit as bl
+from bayeslogit.posterior import elpd
 from tests.handmade import FORMULAS, fit_of, frame, made_up_fit
 
 D = frame()
@@ -110,6 +111,21 @@ def test_simulated_responses_are_the_same_however_they_are_asked_for():
     same(result[[1900, 105]].values, values[:, [1800, 5]])
     same(fit.predict(kind="response").values, values)
     assert (fit.predict(kind="response", seed=2).values != values).all()
+
+
+@pytest.mark.parametrize("family", FORMULAS)
+def test_repeated_rows_are_summarised_as_if_each_were_worked_out(family):
+    fit = made_up_fit(
+        FORMULAS[family], D.assign(x=D.x > 0, z=np.sign(D.z), h=D.h > 5), family=family
+    )
+    assert len(set(fit.predictions().alike())) < len(D)
+    for result in (fit.predict(), fit.predict(kind="response"), fit.residuals()):
+        same(result.table["mean"], result.values.mean(axis=0))
+    predictions = fit.predictions()
+    same(
+        elpd.by_row(predictions, np.transpose).T,
+        elpd.log_likelihood(predictions, np.arange(len(D))),
+    )
 
 
 def test_noise_does_not_cancel_between_two_predictions():
