@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from bayeslogit.posterior.derived import Derived
 from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.summaries import check_prob
 
@@ -50,8 +51,10 @@ class DeltaSummariser:
         return dict(zip(self.headings(prob), columns, strict=True))
 
 
-class BackTransformed(Estimates):
+class BackTransformed(Derived):
     """Estimates whose intervals are made on the link scale, so that they stay in range."""
+
+    sel = Estimates.sel  # Unlike Derived's, it keeps the class.
 
     def __init__(
         self,

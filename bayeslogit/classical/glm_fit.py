@@ -1,6 +1,5 @@
 """`GlmFit`, a maximum-likelihood fit."""
 
-import html
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,10 +16,14 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.links import LOGIT
 from bayeslogit.model import Layout
 from bayeslogit.model.draws import Draws
+from bayeslogit.posterior import display
 from bayeslogit.posterior import labels as labelling
+from bayeslogit.posterior.derived import Derived
 from bayeslogit.posterior.effects import plot_effects
 from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.grid import At, By
+from bayeslogit.posterior.heading import model_heading
 from bayeslogit.posterior.means import means, slopes
 from bayeslogit.posterior.options import known_options, one_of
 
@@ -53,7 +56,6 @@ class GlmFit(GlmStatistics, Fitted):
         draws = Draws({"mu": sets[..., :width]}, sets[..., :0], constants, ())
         super().__init__(layout, draws, delta.DeltaSummariser(len(estimate), self._df))
 
-    means = means
     slopes = slopes
     plot_effects = known_options(plot_effects)
 
@@ -163,41 +165,37 @@ class GlmFit(GlmStatistics, Fitted):
         linear = super().predict(data, kind="link")
         return delta.BackTransformed(direct, linear, self.problem.link.inverse, trials)
 
-    def _heading(self) -> list[str]:
-        layout, outcomes = self.layout, self.layout.response.categories
-        modelled = (
-            f", modelling {layout.response_name} = {outcomes[1]!r}"
-            if outcomes and not layout.family.has_trials
-            else ""
-        )
-        return [
-            f"Maximum likelihood: {layout.formulas[0]}",
-            f"Family {layout.family.name} ({layout.link.name} link){modelled}; "
-            f"{len(layout.index):,} rows",
-        ]
+    @known_options
+    def means(self, by: By = None, *, at: At = None, scale: str = "link") -> Derived:
+        """Return the prediction at each level of `by`, as `Fit.means` does.
 
-    def _footing(self) -> list[str]:
-        lines = [
-            f"Deviance {self.deviance:.2f} on {self.df_residual:,} df (null "
-            f"{self.null_deviance:.2f}); AIC {self.aic:.2f}; BIC {self.bic:.2f}",
-            *(f"{name} = {sets[0, 0]:.4g}" for name, sets in self.sets.constants.items()),
-        ]
+        On the response scale, the limits are transformed as those of `predict` are.
+        """
+        direct = means(self, by, at=at, scale=scale)
+        if scale == "link" or self.problem.likelihood.least_squares:
+            return direct
+        linear = means(self, by, at=at)
+        return delta.BackTransformed(direct, linear, self.problem.link.inverse, None)
+
+    def _report(self) -> list[str | pd.DataFrame]:
+        facts = {
+            "Deviance": f"{self.deviance:.2f} on {self.df_residual:,} df "
+            f"(null {self.null_deviance:.2f}); AIC {self.aic:.2f}; BIC {self.bic:.2f}"
+        }
+        facts |= {name: f"{sets[0, 0]:.4g}" for name, sets in self.sets.constants.items()}
         if self.problem.family.kind == "binary":
-            lines.append(
-                f"Accuracy {self.accuracy:.1%} (baseline {self.baseline_accuracy:.1%}); R²: "
-                f"Cox-Snell {self.r2_cox_snell:.3f}, Nagelkerke {self.r2_nagelkerke:.3f}"
-            )
+            facts["Accuracy"] = f"{self.accuracy:.1%} (baseline {self.baseline_accuracy:.1%})"
+            facts["R²"] = f"Cox-Snell {self.r2_cox_snell:.3f}, Nagelkerke {self.r2_nagelkerke:.3f}"
         student = f"; z follows Student's t on {self._df:,} df" if np.isfinite(self._df) else ""
-        return [*lines, f"95% Wald intervals{student}"]
+        return [
+            model_heading(self.layout),
+            f"\nMaximum likelihood, with 95% Wald intervals{student}",
+            self.summary().rename_axis(None),
+            "\n" + "\n".join(f"{name}: {text}" for name, text in facts.items()),
+        ]
 
     def __repr__(self) -> str:
-        table = self.summary().to_string(float_format="{:.4g}".format)
-        return "\n".join([*self._heading(), "", table, "", *self._footing()])
+        return display.as_text(*self._report())
 
     def _repr_html_(self) -> str:
-        heading, footing = (
-            f"<p>{'<br>'.join(map(html.escape, lines))}</p>"
-            for lines in (self._heading(), self._footing())
-        )
-        table = self.summary().to_html(float_format="{:.4g}".format)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{table}{footing}</div>'
+        return display.as_html(*self._report())

@@ -15,6 +15,7 @@ from bayeslogit.classical.regression import glm
 from bayeslogit.errors import DataError
 from bayeslogit.families.counts import is_count
 from bayeslogit.model.build import lay_out_quietly
+from bayeslogit.posterior import display
 from bayeslogit.posterior.options import known_options
 
 if TYPE_CHECKING:
@@ -87,10 +88,11 @@ class WilsonRegression:
         return -intercept / slope if rise > 1e-12 else np.nan  # Less is rounding error.
 
     def __repr__(self) -> str:
-        return (
-            f"{self.table.to_string(float_format='{:.5g}'.format)}\n"
-            f"Weighted r² = {self.r2:.3f}. Dropped {self.dropped} of {len(self.points)} points, at "
-            "0 or 1.\nWith few trials a point, Wilson regression's slope is biased towards zero."
+        return display.as_text(
+            self.table,
+            f"Weighted r² = {self.r2:.3f}. Dropped {self.dropped} of {len(self.points)} points, "
+            "for being at 0 or 1.",
+            "With few trials a point, Wilson regression's slope is biased towards zero.",
         )
 
 

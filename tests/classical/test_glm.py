@@ -140,6 +140,17 @@ def test_predicted_limits_follow_selection_and_probability(data):
     np.testing.assert_allclose(table.upper, upper)
 
 
+def test_means_keep_their_limits_in_range_and_can_be_contrasted(data):
+    fit = bl.glm("y ~ x + f", data)
+    means = fit.means("f", at={"x": 4}, scale="response")
+    predicted = fit.predict(pd.DataFrame({"f": list("abc"), "x": 4})).table
+    np.testing.assert_allclose(means.table, predicted)
+    np.testing.assert_allclose(means["b"].table, predicted[1:2])
+    difference = means.contrast("a", "b").table.iloc[0]
+    assert difference.estimate == pytest.approx(predicted.estimate[0] - predicted.estimate[1])
+    assert difference.upper == pytest.approx(difference.estimate + 1.959964 * difference.se)
+
+
 def test_a_tie_predicts_failure():
     d = pd.DataFrame({"f": list("aabbb"), "y": [0, 1, 1, 1, 0], "w": [3, 3, 1, 1, 1]})
     assert bl.glm("y | weights(w) ~ f", d).accuracy == pytest.approx(5 / 9)

@@ -1,11 +1,13 @@
 """Every value of the two logistic regression references, which R computed."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import bayeslogit as bl
+from bayeslogit.plots.curves import bin_proportions
 from tests.classical.reference import agree, agree_in_print, frame, load
 
 GIVENNESS = ["null", "acoustics", "nptype", "main", "condition_by_voice"]
@@ -194,3 +196,15 @@ def test_the_likelihood_at_a_fixed_guess(retinal):
     agree(first.predict(kind="link").table.estimate[0], reference["slips"][0]["exact"])
     agree(first.predict().table.estimate, guess["first_3_probabilities"])
     agree(np.exp(first.loglik), guess["first_3_likelihood"])
+
+
+def test_the_curve_is_drawn_over_the_binned_proportions(retinal):
+    reference, data, fits = retinal
+    expected = pd.DataFrame(
+        {key: reference["binned_proportions"][key] for key in ("n", "successes", "proportion")}
+    ).dropna()
+    binned = bin_proportions(data.dist.to_numpy(), data.resp.to_numpy(), np.ones(len(data)), 10)
+    agree([binned.trials, binned.share * binned.trials, binned.share], expected.T)
+    ax = fits["dist"].plot_effects("dist", bins=10)
+    agree(ax.collections[-1].get_offsets()[:, 1], expected.proportion)
+    plt.close(ax.figure)
