@@ -1,6 +1,7 @@
 """The data of Barreda & Silbert (2023), and a simulated experiment of the same design."""
 
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,9 @@ def load(name: str) -> pd.DataFrame:
 
 
 def _fetch(name: str) -> str:
-    import pooch
+    with warnings.catch_warnings():  # pooch imports a progress bar that asks notebooks for widgets.
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import pooch
 
     folder = Path(os.environ.get("BAYESLOGIT_DATA") or pooch.os_cache("bayeslogit"))
     path = folder.expanduser() / "book" / f"{name}.rda"

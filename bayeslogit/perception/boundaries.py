@@ -1,6 +1,7 @@
 """Category boundaries and thresholds."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -35,6 +36,10 @@ from bayeslogit.posterior.labels import product
 from bayeslogit.posterior.options import known_options
 
 _NOTABLE = 0.025  # A share of draws that would move the end of a 95% interval.
+_CLASSICAL_NOTE = (
+    "`lower` and `upper` are the delta method's limits; Fieller's 95% limits allow for the skew of "
+    "a ratio. `no_crossing` and `outside` (the data's range) are 1 if true of the estimate."
+)
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,8 @@ def boundary(
         second = ", ".join(category_names(layout)[k] for k in oppositions[0].second)
         meaning = f"P({second}) = {p:g}" + f", among {names[0]}" * (layout.family.kind != "binary")
     notes = [f"The {along} at which {meaning}.", *grid.notes, *cautions(fit, along, labels, found)]
+    if not has_draws(fit.summariser):
+        notes.insert(1, _CLASSICAL_NOTE)
     return Derived(values, labels, fit.summariser, extra=extra, notes=notes, name=along)
 
 
@@ -122,7 +129,9 @@ def gap_along(cell: Cell, along: str, gap: Callable[[Prediction], np.ndarray]) -
 
 
 def locate(fit: Fitted, gap: Gap, along: str, within: tuple[float, float] = EVERYWHERE) -> Boundary:
-    crossing = find_crossing(gap, *cue_range(fit.layout, along), within)
+    crossing = find_crossing(
+        gap, math.prod(fit.summariser.shape), *cue_range(fit.layout, along), within
+    )
     doubtful = bool(sign_is_uncertain(fit.summariser, crossing.slope))
     return Boundary(crossing.x, doubtful, crossing.count > 1)
 

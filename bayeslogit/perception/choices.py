@@ -9,7 +9,7 @@ import numpy as np
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import FAMILIES
 from bayeslogit.model import Layout
-from bayeslogit.posterior.cells import Prediction
+from bayeslogit.posterior.cells import EVERY_SET, Cell, Prediction, Sets
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.grid import as_list, match_labels, require_number
 
@@ -40,7 +40,8 @@ def require_cue(layout: Layout, name: object) -> str:
 
 
 def cue_range(layout: Layout, name: str) -> tuple[float, float]:
-    return float(layout.data[name].min()), float(layout.data[name].max())
+    values = np.asarray(layout.table[name])
+    return float(values.min()), float(values.max())
 
 
 def category_counts(layout: Layout) -> np.ndarray:
@@ -62,6 +63,23 @@ def category_names(layout: Layout) -> list[str]:
     if layout.family.kind == "binary" and tuple(categories) == (0, 1):
         return [f"not {layout.response_name}", layout.response_name]
     return [str(category) for category in categories]
+
+
+def scores_at(
+    cell: Cell, cues: list[str], points: np.ndarray, sets: Sets = EVERY_SET
+) -> np.ndarray:
+    """Return finite log probabilities, (sets, points, categories), at points (points, cues)."""
+    logs = cell.at(dict(zip(cues, points.T, strict=True)), sets).log_probabilities()
+    return np.maximum(logs, -1e6)
+
+
+def leads(scores: np.ndarray) -> np.ndarray:
+    """Return how far each category, along the last axis, is ahead of its best rival."""
+    each = np.moveaxis(scores, -1, 0)
+    best, second = np.full((2, *each.shape[1:]), -np.inf)
+    for score in each:
+        best, second = np.maximum(best, score), np.maximum(second, np.minimum(best, score))
+    return np.stack([score - np.where(score == best, second, best) for score in each], axis=-1)
 
 
 @dataclass(frozen=True)

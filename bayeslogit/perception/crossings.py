@@ -9,7 +9,8 @@ import numpy as np
 EVERYWHERE = (-np.inf, np.inf)
 
 _INSIDE_POINTS = 41
-_PROBED = 8  # Parameter sets on which a curve is tested for being a straight line.
+_PROBED = 64  # Parameter sets from which the curve's shape is judged.
+_NEARBY = 8  # Intervals between search points.
 
 
 class Gap(Protocol):
@@ -38,15 +39,16 @@ def search_points(low: float, high: float) -> np.ndarray:
 
 
 def find_crossing(
-    gap: Gap, low: float, high: float, within: tuple[float, float] = EVERYWHERE
+    gap: Gap, count: int, low: float, high: float, within: tuple[float, float] = EVERYWHERE
 ) -> Crossing:
-    """Find where `gap` is zero, for a cue whose data run from `low` to `high`.
+    """Find where `gap` is zero in each of `count` sets, for a cue that ran from `low` to `high`.
 
     Of several crossings, the one followed is the median curve's lowest inside that range, or else
     its nearest outside. Each set gives its nearest to that one, in the same direction if it can.
     """
     points = search_points(low, high)
-    if _is_straight(gap(points, slice(_PROBED)), points, low, high):
+    probed = slice(None, None, max(count // _PROBED, 1))
+    if _is_straight(gap(points, probed), points, low, high):
         first, last = gap(np.array([low, high])).T
         slope = (last - first) / (high - low)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -54,26 +56,29 @@ def find_crossing(
         return Crossing(np.where((within[0] < x) & (x < within[1]), x, np.nan), slope, 1)
 
     points = np.unique(np.clip(points, *within))
-    values = gap(points)
     middles = (points[1:] + points[:-1]) / 2
     beyond = np.maximum(np.maximum(low - middles, middles - high), 0)
-    signs = (values > 0).astype(np.int8) - (values <= 0)  # Zero where undefined.
-    usual = _directions(np.sign(signs.sum(axis=0)), ties_rise=np.any(signs, axis=0))
-    directions = _directions(signs)
-    if usual.any():
-        followed = np.where(usual, beyond, np.inf).argmin()
-        target, preferred = middles[followed], directions == usual[followed]
-    else:
-        target, preferred = (low + high) / 2, directions != 0
+    signs = _signs(gap(points, probed))
+    usual = _directions(np.where(signs.sum(axis=0) < 0, -1, signs.any(axis=0)))
+    followed = np.where(usual, beyond, np.inf).argmin()
+    target = middles[followed] if usual.any() else (low + high) / 2
+    nearest = np.argsort(np.abs(middles - target), kind="stable")
 
-    order = np.argsort(np.abs(middles - target), kind="stable")
-    merit = (directions != 0).astype(np.int8) + preferred
-    sets = np.flatnonzero(merit.any(axis=1))
-    left = order[merit[:, order].argmax(axis=1)][sets]
-    x, slope = np.full((2, len(values)), np.nan)
-    if len(sets):
-        x[sets] = _refine(gap, points[left], points[left + 1], sets)
-        slope[sets] = (values[sets, left + 1] - values[sets, left]) / np.diff(points)[left]
+    x, slope = np.full((2, count), np.nan)
+    # Most sets cross close to the median curve, so only the rest are followed everywhere.
+    for intervals, either_way in [(nearest[:_NEARBY], False), (nearest, True)]:
+        sets = np.flatnonzero(np.isnan(x))
+        if not len(sets) or not len(intervals):
+            break
+        near = points[intervals.min() : intervals.max() + 2]
+        values, order = gap(near, sets), intervals - intervals.min()
+        directions = _directions(_signs(values))[:, order]
+        merit = (directions != 0) * (either_way + (directions * usual[followed] >= 0).astype(int))
+        rows = np.flatnonzero(merit.any(axis=1))
+        left = order[merit[rows].argmax(axis=1)]
+        if len(rows):
+            x[sets[rows]] = _refine(gap, near[left], near[left + 1], sets[rows])
+            slope[sets[rows]] = (values[rows, left + 1] - values[rows, left]) / np.diff(near)[left]
     return Crossing(x, slope, int(np.count_nonzero(usual[beyond == 0])))
 
 
@@ -87,9 +92,12 @@ def _is_straight(values: np.ndarray, points: np.ndarray, low: float, high: float
     return bool((np.abs(values - first - (last - first) * steps) <= rounding).all())
 
 
-def _directions(signs: np.ndarray, ties_rise: np.ndarray | bool = False) -> np.ndarray:
+def _signs(values: np.ndarray) -> np.ndarray:
+    return (values > 0).astype(np.int8) - (values <= 0)  # Zero where undefined.
+
+
+def _directions(signs: np.ndarray) -> np.ndarray:
     """Return +1 for each interval in which the sign rises, -1 where it falls, and otherwise 0."""
-    signs = np.where((signs == 0) & ties_rise, 1, signs)
     return np.where(signs[..., 1:] == -signs[..., :-1], signs[..., 1:], 0)
 
 

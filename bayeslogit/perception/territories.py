@@ -1,8 +1,6 @@
 """Territorial maps: which category is the most probable at each point."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,25 +10,19 @@ from bayeslogit.design import frames
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError, DataError
 from bayeslogit.perception.choices import (
-    category_counts,
-    category_names,
-    cue_range,
+    leads,
     require_cue,
     require_kind,
+    scores_at,
 )
-from bayeslogit.posterior.cells import EVERY_SET, Cell, Cells, Sets
+from bayeslogit.posterior.cells import Cell, Cells
 from bayeslogit.posterior.chunks import map_chunks
-from bayeslogit.posterior.derived import band, has_draws
+from bayeslogit.posterior.derived import has_draws
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.grid import At, By, Grid, Listener, as_list, lay_grid
 from bayeslogit.posterior.options import known_options
 
-if TYPE_CHECKING:
-    from bayeslogit.plots.maps import Stimuli, Territories
-
 _MOST_PANELS = 60
-_PLOTTED_DRAWS = 500  # For two cues. The pale band's edge is then good to 3% of its width.
-_MARGIN = 0.05
 
 
 class TerritorialMap:
@@ -80,16 +72,11 @@ class TerritorialMap:
         categories = pd.Index(layout.response.categories)[winners]
         return pd.DataFrame({"category": categories, "certainty": certainty}, frame.index)
 
-    def _scores(self, cell: Cell, points: np.ndarray, sets: Sets = EVERY_SET) -> np.ndarray:
-        """Log probabilities, (sets, points, categories)."""
-        logs = cell.at(dict(zip(self._cues, points.T, strict=True)), sets).log_probabilities()
-        return np.maximum(logs, -1e6)
-
     def _votes(self, cell: Cell, points: np.ndarray) -> np.ndarray:
         summariser = self._fit.summariser
 
         def vote(chunk: np.ndarray) -> np.ndarray:
-            scores = self._scores(cell, points[chunk])
+            scores = scores_at(cell, self._cues, points[chunk])
             if (undefined := np.isnan(scores[0]).any(axis=-1)).any():
                 raise DataError(
                     f"The formula is undefined at {listing(self._cues)} = "
@@ -97,9 +84,9 @@ class TerritorialMap:
                 )
             if has_draws(summariser):
                 return (scores.argmax(axis=-1)[..., None] == np.arange(scores.shape[-1])).mean(0)
-            leads = _leads(scores)
-            table = summariser.columns(leads.reshape(len(leads), -1).T, 0.95)
-            return special.ndtr(table["estimate"] / table["se"]).reshape(leads.shape[1:])
+            ahead = leads(scores)
+            table = summariser.columns(ahead.reshape(len(ahead), -1).T, 0.95)
+            return special.ndtr(table["estimate"] / table["se"]).reshape(ahead.shape[1:])
 
         return np.concatenate(map_chunks(vote, len(points), self._count))
 
@@ -125,83 +112,15 @@ class TerritorialMap:
                 f"This map has {len(self._cells)} panels, and at most {_MOST_PANELS} can be drawn. "
                 f"Choose some, as in at={{{self._grid.by[0]!r}: [...]}}."
             )
+        from bayeslogit.perception.panels import draw_planes, draw_strips
+
         rows = [one if stimuli else one[:0] for one in self._grid.rows()]
-        panels = (
-            self._plot_strips(rows, ax) if len(self._cues) == 1 else self._plot_planes(rows, ax)
-        )
+        draw = draw_strips if len(self._cues) == 1 else draw_planes
+        panels = draw(self._grid, self._cells, self._cues, rows, ax)
         for panel in panels:
             for cue, side in zip(self._cues, (panel.xaxis, panel.yaxis), strict=False):
                 side.set_inverted(cue in turned)
         return panels[0] if len(panels) == 1 else panels
-
-    def _ticks(self, cue: str, count: int) -> np.ndarray:
-        low, high = cue_range(self._fit.layout, cue)
-        margin = _MARGIN * (high - low)
-        return np.linspace(
-            max(low - margin, low / 2) if low > 0 else low - margin, high + margin, count
-        )
-
-    def _territories(self, cell: Cell, points: np.ndarray, rows: int, sets: Sets) -> Territories:
-        from bayeslogit.plots.maps import Territories
-
-        def summarise(chunk: np.ndarray) -> np.ndarray:
-            scores = self._scores(cell, points[chunk], sets)
-            # Borders come from one surface for each category, so territories leave no gaps.
-            centre = _leads(scores.mean(axis=0))
-            return np.stack([centre, band(self._fit.summariser, _leads(scores))[1]])
-
-        width = len(np.arange(self._count)[sets])
-        both = np.concatenate(map_chunks(summarise, len(points), width), axis=1)
-        return Territories(*both.transpose(0, 2, 1).reshape(2, both.shape[2], rows, -1))
-
-    def _plot_strips(self, rows: list[np.ndarray], ax: Any) -> Any:
-        from bayeslogit.plots.curves import Curve, bin_proportions
-        from bayeslogit.plots.maps import plot_strips
-
-        layout, (cue,) = self._fit.layout, self._cues
-        x, names = self._ticks(cue, 101), category_names(layout)
-        heard, counts = layout.data[cue].to_numpy(dtype=float), category_counts(layout)
-        strips: dict[object, Any] = {}
-        for key, cell, own in zip(self._grid.keys(), self._cells, rows, strict=True):
-            scores, trials = self._scores(cell, x[:, None]), counts[own].sum(axis=1)
-            curves = {
-                k: Curve(
-                    x,
-                    np.exp(band(self._fit.summariser, scores[..., k])).clip(max=1),
-                    bin_proportions(heard[own], counts[own, k], trials),
-                )
-                for k in range(len(names) == 2, len(names))
-            }
-            strips[key] = self._territories(cell, x[:, None], 1, EVERY_SET), curves
-        ylabel = f"P({names[1]})" if len(names) == 2 else "probability"
-        labels = {"xlabel": cue, "ylabel": ylabel, "names": self._grid.by}
-        return [plot_strips(x, strips, categories=names, ax=ax, **labels)]  # type: ignore[arg-type]
-
-    def _plot_planes(self, rows: list[np.ndarray], ax: Any) -> Any:
-        from bayeslogit.plots.maps import plot_planes
-
-        x, y = (self._ticks(cue, 101 if len(rows) <= 4 else 41) for cue in self._cues)
-        points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-        thinning = max(self._count // _PLOTTED_DRAWS, 1) if has_draws(self._fit.summariser) else 1
-        planes = [
-            (
-                dict(zip(self._grid.by, key, strict=True)),
-                self._territories(cell, points, len(y), slice(None, None, thinning)),
-                self._stimuli(own),
-            )
-            for key, cell, own in zip(self._grid.keys(), self._cells, rows, strict=True)
-        ]
-        names, (xlabel, ylabel) = category_names(self._fit.layout), self._cues
-        return plot_planes(x, y, planes, categories=names, xlabel=xlabel, ylabel=ylabel, ax=ax)
-
-    def _stimuli(self, rows: np.ndarray) -> Stimuli:
-        from bayeslogit.plots.maps import Stimuli
-
-        layout = self._fit.layout
-        heard = [layout.data[cue].to_numpy(dtype=float)[rows] for cue in self._cues]
-        totals = pd.DataFrame(category_counts(layout)[rows]).groupby(heard).sum()
-        x, y = (totals.index.get_level_values(level).to_numpy() for level in (0, 1))
-        return Stimuli(x, y, totals.to_numpy().argmax(axis=1))
 
 
 @known_options
@@ -235,12 +154,3 @@ def territorial_map(
     if x == y:
         raise BayesLogitError(f"Both axes are {x!r}. Name two different cues, or only one.")
     return TerritorialMap(fit, cues, lay_grid(layout, by, at, listener, cues))
-
-
-def _leads(scores: np.ndarray) -> np.ndarray:
-    """Return how far each category, along the last axis, is ahead of its best rival."""
-    each = np.moveaxis(scores, -1, 0)
-    best, second = np.full((2, *each.shape[1:]), -np.inf)
-    for score in each:
-        best, second = np.maximum(best, score), np.maximum(second, np.minimum(best, score))
-    return np.stack([score - np.where(score == best, second, best) for score in each], axis=-1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -68,14 +69,22 @@ def plot_curves(
     names: Sequence[object],
     xlabel: str,
     ylabel: str,
-    ax: Axes | None,
-) -> Axes:
-    """Draw labelled curves on one panel. Those too many to tell apart are thin lines alone."""
+    ax: Any,
+) -> Any:
+    """Draw labelled curves together or, if `ax` is several axes, one on each."""
+    if np.size(ax) > 1:
+        panels = style.panels(len(curves), ax)
+        for panel, (label, curve) in zip(panels, curves.items(), strict=True):
+            plot_curves({label: curve}, names=(), xlabel=xlabel, ylabel=ylabel, ax=panel)
+            panel.set_title(style.plain(label))
+        return panels
     ax = style.axes(ax)
-    if len(curves) > _MOST_NAMED:
+    if len(curves) > _MOST_NAMED:  # Too many to tell apart, so only their spread is shown.
         opacity = max(0.2, min(0.7, 3 / np.sqrt(len(curves))))
         for curve in curves.values():
             ax.plot(curve.x, curve.band[0], color=style.colour(0), linewidth=0.6, alpha=opacity)
+            seen = curve.observed
+            ax.scatter(seen.x, seen.share, 3, style.INK, linewidths=0, alpha=opacity / 2, zorder=3)
     else:
         most = max(curve.observed.trials.max(initial=1) for curve in curves.values())
         handles = [

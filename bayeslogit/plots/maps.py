@@ -16,7 +16,7 @@ from bayeslogit.plots.curves import Curve, draw_curve
 
 _SURE, _UNSURE = 0.3, 0.09  # How much of its colour a territory takes.
 _STRIP_GAP = 0.3
-_MOST_DETAILED = 4  # With more strips or panels than this, each is drawn small.
+MOST_DETAILED = 4  # With more strips or panels than this, each is drawn small.
 _SMALLEST_NAMED = 0.02  # A territory's share of its panel.
 
 
@@ -50,7 +50,7 @@ def plot_strips(
 ) -> Axes:
     """Draw one cue's territories, a strip for each label, under curves keyed by category."""
     count = len(strips)
-    detailed = count <= _MOST_DETAILED
+    detailed = count <= MOST_DETAILED
     ax = style.axes(ax, size=(style.COLUMN[0], 1.2 + count * (0.85 if detailed else 0.24)))
     floors = (1 + _STRIP_GAP) * np.arange(count)[::-1]
     most = max(c.observed.trials.max(initial=1) for _, cs in strips.values() for c in cs.values())
@@ -92,7 +92,7 @@ def plot_planes(
     ax: Any,
 ) -> np.ndarray:
     """Draw two cues' territories and stimuli, a panel for each set of levels."""
-    detailed = len(planes) <= _MOST_DETAILED
+    detailed = len(planes) <= MOST_DETAILED
     columns = (2 if len(planes) == 4 else 3) if detailed else 5
     size = (style.COLUMN[0], 3.4) if len(planes) == 1 else (2.6, 2.9) if detailed else (1.45, 1.55)
     panels = style.panels(len(planes), ax, columns=columns, size=size, sharex=True, sharey=True)

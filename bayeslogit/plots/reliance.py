@@ -22,7 +22,7 @@ def plot_weights(
     """Draw the first cue's weight upwards and the second's rightwards, each (3, listeners)."""
     (ylabel, y), (xlabel, x) = bands.items()
     ax = style.axes(ax, size=(style.COLUMN[0], style.COLUMN[0]))
-    top = 1.3 * max(x[2].max(), y[2].max(), -x[1].min(), -y[1].min())
+    top = max(1.5 * np.abs([x[0], y[0]]).max(), 1.05 * np.abs([x, y]).max())
     edges = np.arctan(_RATIOS)
     for position, name in enumerate(classes):
         angles = edges[position : position + 2]

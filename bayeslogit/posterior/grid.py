@@ -23,6 +23,7 @@ Listener = str | Mapping[str, str]
 
 MOST_VALUES = 200  # of a number in `by`
 MOST_COMBINATIONS = 1_000_000
+_MOST_CONDITIONS = 25
 
 _LISTENERS = {
     "typical": "a typical level (effects zero)",
@@ -37,6 +38,7 @@ class Grid:
 
     layout: Layout
     by: tuple[str, ...]
+    held: tuple[str, ...]  # given one value in `at`
     cells: tuple[dict[str, Any], ...]  # each cell's value for the columns that are set
     averaged: tuple[str, ...]
     groups: Mapping[str, str]  # for each grouping factor: "own", "typical", "average" or "new"
@@ -65,10 +67,14 @@ class Grid:
     def rows(self) -> list[np.ndarray]:
         """Return the positions of each cell's rows in the data.
 
-        A number that was set to a value which nobody heard does not narrow them.
+        A number narrows them only if it is a condition: one of a few values, all of them heard.
         """
-        data = self.layout.data
-        heard = [name for name in self.by if {c[name] for c in self.cells} <= set(data[name])]
+        data, heard = self.layout.data, []
+        for name in (*self.by, *self.held):
+            values = set(data[name].unique())
+            few = name not in self.layout.numbers or len(values) <= _MOST_CONDITIONS
+            if few and {cell[name] for cell in self.cells} <= values:
+                heard.append(name)
         if not heard:
             return [np.arange(len(data))] * len(self.cells)
         found = data.groupby(heard, observed=True).indices
@@ -112,7 +118,8 @@ def lay_grid(
     }
     averaged = tuple(name for name in layout.factors if name not in settled)
     groups = _treat_groups(layout, listener, set(cells[0]), averaged)
-    held = [f"{name} = {one[0]}" for name, one in chosen.items() if name not in named]
+    single = tuple(name for name in chosen if name not in named)
+    held = [f"{name} = {chosen[name][0]}" for name in single]
     held += [f"{name} at its mean, {value:.6g}" for name, value in means.items()]
     notes = [
         f"Averaged over {', '.join(averaged)}, with equal weights on the link scale."
@@ -122,7 +129,7 @@ def lay_grid(
         *_describe_groups(groups),
     ]
     filled = tuple(cell | means for cell in cells)
-    return Grid(layout, named, filled, averaged, groups, tuple(filter(None, notes)))
+    return Grid(layout, named, single, filled, averaged, groups, tuple(filter(None, notes)))
 
 
 def require_column(layout: Layout, name: object, role: str, *, grouping: bool = True) -> str:

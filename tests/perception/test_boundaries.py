@@ -159,7 +159,7 @@ def test_a_single_crossing_is_found_in_any_unit(place, exponent, slope, curved):
         distance = slope * (x - roots[sets, None]) / unit
         return np.arcsinh(distance) if curved else distance
 
-    assert_allclose(find_crossing(gap, -unit, 3 * unit).x, roots, atol=1e-8 * unit)
+    assert_allclose(find_crossing(gap, 3, -unit, 3 * unit).x, roots, atol=1e-8 * unit)
 
 
 @pytest.mark.parametrize(
