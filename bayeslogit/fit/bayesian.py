@@ -18,7 +18,7 @@ from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.idata import data_tree
 from bayeslogit.posterior.means import means, slopes
-from bayeslogit.posterior.options import known_options
+from bayeslogit.posterior.options import known_options, switch
 from bayeslogit.posterior.summaries import DrawSummariser
 
 if TYPE_CHECKING:
@@ -86,6 +86,7 @@ class Fit(Fitted):
         table = parameters.tabulate(self, named, "parameter").interval(prob).table
         return table.drop(columns="median").join(self.diagnostics.table)
 
+    @known_options
     def draws(self) -> pd.DataFrame:
         """Return the draws by (`chain`, `draw`), with a column for each row of the summary."""
         named = parameters.summary_parameters(self.layout, self.sets)
@@ -106,14 +107,17 @@ class Fit(Fitted):
         """Return `idata` with further groups, each of which is as large as rows times draws."""
         return data_tree(self, log_likelihood, posterior_predictive)
 
+    @known_options
     def fixef(self) -> Estimates:
         """Return the population-level effects and any thresholds, by `coefficient`."""
         return parameters.tabulate(self, parameters.coefficients(self), "coefficient")
 
+    @known_options
     def ranef(self, group: str) -> Estimates:
         """Return each level's deviations from the population, by level and `coefficient`."""
         return parameters.tabulate_levels(self, parameters.deviations(self, group), group)
 
+    @known_options
     def coef(self, group: str) -> Estimates:
         """Return each level's coefficients: the population's, plus its deviation of the same name.
 
@@ -121,10 +125,12 @@ class Fit(Fitted):
         """
         return parameters.tabulate_levels(self, parameters.level_coefficients(self, group), group)
 
+    @known_options
     def sds(self) -> Estimates:
         """Return the group-level SDs, and any constant `sigma`, by `group` and `coefficient`."""
         return parameters.sds(self)
 
+    @known_options
     def correlations(self, group: str) -> Estimates:
         """Return the correlations among a group's effects, by `first` and `second` coefficient."""
         return parameters.correlations(self, group)
@@ -173,13 +179,15 @@ class Fit(Fitted):
         A population-level effect's size is its absolute value. That of a group term, or of the
         residuals, is the root mean square in these data; with `superpopulation`, the model's SD.
         """
-        return variation.banova(self, superpopulation)
+        return variation.banova(self, switch("superpopulation", superpopulation))
 
+    @known_options
     def loo(self) -> elpd.Elpd:
         """Estimate leave-one-row-out cross-validation, by Pareto-smoothed importance sampling."""
         self._require_posterior("loo")
         return _advised(elpd.loo(self))
 
+    @known_options
     def waic(self) -> elpd.Elpd:
         """Return the widely applicable information criterion, on the scale of the elpd."""
         self._require_posterior("waic")
@@ -220,6 +228,7 @@ class Fit(Fitted):
         """Draw the population-level effects; the options are those of `Estimates.plot`."""
         return self.fixef().plot(ax, **options)
 
+    @known_options
     def save(self, path: PathLike) -> None:
         """Write one netCDF file, which `bl.load` and ArviZ can open.
 

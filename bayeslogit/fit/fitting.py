@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayeslogit.errors import (
@@ -27,7 +26,7 @@ from bayeslogit.fit.recipes import from_recipe, full_recipe
 from bayeslogit.model import Description, describe
 from bayeslogit.posterior import display
 from bayeslogit.posterior.heading import model_heading
-from bayeslogit.posterior.options import known_options, refuse_unknown, whole_number
+from bayeslogit.posterior.options import known_options, refuse_unknown, switch, whole_number
 from bayeslogit.priors import Prior
 from bayeslogit.sampler import Settings, stancode
 
@@ -153,8 +152,8 @@ class Model:
             if seed is None
             else whole_number("seed", seed, 0, _LARGEST_SEED),
             adapt_delta=None if adapt_delta is None else float(adapt_delta),
-            prior_only=_switch("prior_only", prior_only),
-            progress=_switch("progress", progress),
+            prior_only=switch("prior_only", prior_only),
+            progress=switch("progress", progress),
         )
         if prior_only:
             self.description.require_proper_priors()
@@ -200,12 +199,6 @@ class Model:
 
 def _rebuilt(recipe: Mapping[str, Any], data: pd.DataFrame) -> Model:
     return Model.of(from_recipe(recipe, data))
-
-
-def _switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise BayesLogitError(f"`{name}` must be True or False, not {value!r}.")
-    return bool(value)
 
 
 def brm(formula: str | Sequence[str], data: Any, **options: Any) -> Fit:

@@ -47,8 +47,13 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
     @wraps(draw)
     def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        with mpl.rc_context(_SETTINGS):
+        # Not `rc_context`, which would also undo what a notebook's backend sets as it starts.
+        before = {key: mpl.rcParams[key] for key in _SETTINGS}
+        mpl.rcParams.update(_SETTINGS)
+        try:
             return draw(*args, **kwargs)
+        finally:
+            mpl.rcParams.update(before)
 
     return in_style
 

@@ -117,7 +117,7 @@ def plot_traces(fit: Fitted, parameters: str | Sequence[str] | None = None, ax: 
     named = summary_parameters(fit.layout, fit.sets)
     if parameters is None:
         parameters = list(named)[:_USUAL_TRACES]
-    wanted = [parameters] if isinstance(parameters, str) else list(parameters)
+    wanted = list(np.ravel(parameters))
     if not wanted or not all(name in named for name in wanted):
         raise BayesLogitError(
             f"Cannot draw {parameters!r}. Choose among: {listed(named, most=40)}."

@@ -1,5 +1,6 @@
 """Conditional effects and interactions, as plots over the data."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,15 @@ from bayeslogit.design import frames
 from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
-from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.grid import At
 from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
-from bayeslogit.posterior.means import means
 from bayeslogit.posterior.options import known_options, one_of, whole_number
 
 _STEPS = 60
+_MOST_VALUES = 7
+_MOST_BINS = 1000
 _STATISTICS = ("mean", "median", "std", "var", "min", "max", "sum", "count")
-
-
-def _column(layout: Layout, name: str) -> np.ndarray:
-    """Return each fitted row's value of a column or a grouping factor."""
-    for block, coded in zip(layout.blocks, layout.encoded.blocks, strict=True):
-        if block.group == name and coded is not None:
-            return np.array(block.levels, dtype=object)[coded.codes]
-    return layout.data[name].to_numpy()
 
 
 def _outcomes(layout: Layout) -> dict[str, np.ndarray]:
@@ -41,8 +34,36 @@ def _outcomes(layout: Layout) -> dict[str, np.ndarray]:
     }
 
 
+def _grid_values(layout: Layout, x: str, by: str | None, at: At) -> dict[str, Any]:
+    known = [
+        *layout.numbers,
+        *layout.factors,
+        *(one for one in layout.groups if one in layout.data),
+    ]
+    if x == by or x not in known or by not in (None, *known):
+        raise BayesLogitError(f"`x` and `by` must each be a different one of: {listed(known)}.")
+    if not isinstance(at, Mapping | None):
+        raise BayesLogitError('`at` must be a dict of values by column, such as {"x": 0}.')
+    values = {}
+    if x in layout.numbers:
+        values[x] = np.linspace(layout.data[x].min(), layout.data[x].max(), _STEPS)
+    if by is not None and by in layout.numbers and layout.data[by].nunique() > _MOST_VALUES:
+        values[by] = layout.data[by].quantile([0.1, 0.5, 0.9]).unique()
+    return values | dict(at or {})
+
+
+def _rows_by_line(layout: Layout, by: str | None, labels: pd.Index) -> dict[object, np.ndarray]:
+    if by is None:
+        return {None: np.arange(len(layout.index))}
+    conditions = layout.data[by].to_numpy()
+    if by in layout.numbers:  # Lines are at chosen values, and each row goes with the nearest.
+        values = labels.unique(by).to_numpy()
+        conditions = values[np.abs(conditions[:, None] - values).argmin(axis=1)]
+    return pd.Series(conditions).groupby(conditions).indices
+
+
 def plot_effects(
-    fit: Fitted,
+    fit: Any,
     x: str,
     by: str | None = None,
     *,
@@ -53,20 +74,15 @@ def plot_effects(
     """Draw the expected response against `x` over the data, with a line for each level of `by`.
 
     A number gives curves with 95% bands. A factor gives an interaction plot, with crosses at the
-    observed means. Other columns are treated as by `means`, or set in `at`; the data are shown as
-    they are, unadjusted, with choices pooled in `bins` equal bins. Returns the axes, or an array
-    with one for each category.
+    observed means. A number in `by` stands at its 10%, 50% and 90% quantiles. Other columns are
+    treated as by `means`, or set in `at`. The data are shown unadjusted, with choices pooled in
+    `bins` equal bins. Returns the axes, or an array with one for each category.
     """
     from bayeslogit.plots import curves, effects, style
 
     layout, names = fit.layout, [x] if by is None else [x, by]
-    known = [*layout.numbers, *layout.factors, *layout.groups]
-    if x == by or not all(isinstance(name, str) and name in known for name in names):
-        raise BayesLogitError(f"`x` and `by` must each be a different one of: {listed(known)}.")
-    bins = None if bins is None else whole_number("bins", bins, 1, 1000)
-    along, column = x in layout.numbers, _column(layout, x)
-    steps = {x: np.linspace(column.min(), column.max(), _STEPS)} if along else {}
-    result = means(fit, names, at=steps | dict(at or {}), scale="response")
+    bins = None if bins is None else whole_number("bins", bins, 1, _MOST_BINS)
+    result = fit.means(names, at=_grid_values(layout, x, by, at), scale="response")
     centre, _, lower, upper = fit.summariser.headings(result.prob)
     outcomes = _outcomes(layout)
     tables = [result.table.iloc[start :: len(outcomes)] for start in range(len(outcomes))]
@@ -74,36 +90,32 @@ def plot_effects(
         raise BayesLogitError("In `at`, give one value for each column other than `x` and `by`.")
 
     response, raw = layout.response, layout.family.kind in ("real", "count")
+    column, members = layout.data[x].to_numpy(), _rows_by_line(layout, by, result.labels)
     weights = np.ones(len(column)) if response.weights is None else response.weights
     trials = weights * (1 if response.trials is None else response.trials)
-    # A number in `by` is drawn at chosen values, and each row goes with the nearest of them.
-    conditions = np.zeros(len(column)) if by is None else _column(layout, by)
-    if by in layout.numbers:
-        values = tables[0].index.unique(by).to_numpy()
-        conditions = values[np.abs(conditions[:, None] - values).argmin(axis=1)]
-    members = pd.Series(conditions).groupby(conditions).indices
+
+    def line_of(label: object, table: pd.DataFrame, y: np.ndarray) -> Any:
+        rows, places = members.get(label, np.arange(0)), table.index.get_level_values(x)
+        band, totals = table[[centre, lower, upper]].to_numpy(), y[rows] * weights[rows]
+        if x not in layout.numbers:
+            sums = pd.DataFrame({"y": totals, "n": trials[rows]}).groupby(column[rows]).sum()
+            line = pd.DataFrame(band, places, ["centre", "lower", "upper"])
+            return line.assign(observed=sums["y"] / sums["n"]).reindex(result.labels.unique(x))
+        seen = curves.Proportions(column[rows], y[rows], trials[rows])
+        if not raw and len(rows):
+            seen = curves.bin_proportions(column[rows], totals, trials[rows], bins)
+        return curves.Curve(places.to_numpy(), band.T, seen)
 
     panels = style.styled(style.panels)(len(outcomes), ax, columns=2 if len(outcomes) == 4 else 3)
     for panel, table, (ylabel, y) in zip(panels, tables, outcomes.items(), strict=True):
-        lines: dict[object, Any] = {}
-        for label, line in table.groupby(level=by, sort=False) if by else [(0, table)]:
-            rows, places = members.get(label, np.arange(0)), line.index.get_level_values(x)
-            band, totals = line[[centre, lower, upper]].to_numpy(), (y * weights)[rows]
-            if not along:
-                sums = pd.DataFrame({"y": totals, "n": trials[rows]}).groupby(column[rows]).sum()
-                lines[label] = pd.DataFrame(band, places, ["centre", "lower", "upper"])
-                lines[label]["observed"] = (sums["y"] / sums["n"]).reindex(places).to_numpy()
-                continue
-            seen = curves.Proportions(column[rows], y[rows], trials[rows])
-            if not raw:
-                seen = curves.bin_proportions(column[rows], totals, trials[rows], bins)
-            lines[label] = curves.Curve(places.to_numpy(), band.T, seen)
-        if along:
+        parts = table.groupby(level=by, sort=False) if by else [(None, table)]
+        lines = {label: line_of(label, part, y) for label, part in parts}
+        if x in layout.numbers:
             effects.plot_along(lines, raw=raw, by=by, x=x, y=ylabel, ax=panel)
         else:
-            levels = table.index.unique(x)
-            lines = {label: line.reindex(levels) for label, line in lines.items()}
-            effects.plot_across(list(levels), lines, by=by, x=x, y=ylabel, ax=panel)
+            effects.plot_across(
+                list(result.labels.unique(x)), lines, by=by, x=x, y=ylabel, ax=panel
+            )
     return panels[0] if len(panels) == 1 else panels
 
 

@@ -97,10 +97,15 @@ def by_row(
     return np.concatenate(map_chunks(work, len(chosen), predictions.count), axis=-1)[..., place]
 
 
-def loo(fit: Fitted) -> Elpd:
+def _fitted_rows(fit: Fitted) -> Predictions:
     predictions = fit.predictions()
     if predictions.count < psis.FEWEST_DRAWS:
-        raise BayesLogitError(f"LOO needs at least {psis.FEWEST_DRAWS} draws. Fit with more.")
+        raise BayesLogitError(f"This needs at least {psis.FEWEST_DRAWS} draws. Fit with more.")
+    return predictions
+
+
+def loo(fit: Fitted) -> Elpd:
+    predictions = _fitted_rows(fit)
     elpd, k, fitted = by_row(
         predictions, lambda values: (*psis.leave_one_out(values), psis.log_mean_exp(values))
     )
@@ -118,7 +123,7 @@ def loo(fit: Fitted) -> Elpd:
 
 def waic(fit: Fitted) -> Elpd:
     fitted, p = by_row(
-        fit.predictions(), lambda values: (psis.log_mean_exp(values), values.var(axis=1, ddof=1))
+        _fitted_rows(fit), lambda values: (psis.log_mean_exp(values), values.var(axis=1, ddof=1))
     )
     advice = ""
     if high := (p > _LARGEST_P_WAIC).sum():

@@ -15,6 +15,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.posterior import display
 from bayeslogit.posterior import labels as labelling
 from bayeslogit.posterior.chunks import CHUNK_VALUES, map_chunks
+from bayeslogit.posterior.options import known_options, whole_number
 from bayeslogit.posterior.summaries import DrawSummariser, Summariser, check_prob
 
 if TYPE_CHECKING:
@@ -84,7 +85,8 @@ class Estimates(NDArrayOperatorsMixin):
         self.name = name
         self.prob = 0.95
         self._fill(values, labels, extra or {})
-        self._alike = self._alike if alike is None else alike
+        if alike is not None:
+            self._alike = alike
 
     def _fill(
         self,
@@ -183,6 +185,9 @@ class Estimates(NDArrayOperatorsMixin):
     def __iter__(self) -> Any:
         return iter(self.labels)
 
+    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
+        raise BayesLogitError("Estimates are not an array. Use `.table`, `.draws` or `.values`.")
+
     def __bool__(self) -> bool:
         raise BayesLogitError("Estimates are not true or false. `.table` has the share of draws.")
 
@@ -236,9 +241,11 @@ class Estimates(NDArrayOperatorsMixin):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_source": self.values.T}
 
+    @known_options
     def for_paper(self, digits: int = 2) -> pd.Series:
         """Return text for each row, as `(mean = 0.86, s.d. = 0.25, 95% C.I = [0.38, 1.37])`."""
         headings = self.summariser.headings(self.prob)
+        digits = whole_number("digits", digits, 0)
         spread = ".".join(headings[1]) + "."
         texts = []
         for row in self.table[list(headings)].to_numpy():
@@ -249,6 +256,7 @@ class Estimates(NDArrayOperatorsMixin):
             texts.append(f"({headings[0]} = {centre}, {spread} = {error}, {interval})")
         return display.Sentences(texts, index=self.labels, dtype=object)
 
+    @known_options
     def plot(
         self,
         ax: Axes | None = None,

@@ -67,6 +67,8 @@ class _Names:
 def _sides(tree: Node) -> tuple[Node, str, Node] | None:
     while isinstance(tree, Parentheses):
         tree = tree.inner
+    if isinstance(tree, Chain) and "!=" in tree.operators:
+        raise tree.place.error("Two continuous values always differ. Use =, < or > instead.")
     if not isinstance(tree, Chain) or tree.operators[0] not in (*_DIRECTIONS, *_EQUALS):
         return None
     if len(tree.operators) > 1:

@@ -7,6 +7,8 @@ from functools import wraps
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.posterior.labels import listed
 
@@ -29,7 +31,7 @@ _FROM_BRMS = {
 
 
 class OptionError(BayesLogitError, TypeError):
-    """An option that the call does not have."""
+    """Arguments that do not fit the call."""
 
 
 def refuse_unknown(call: str, given: Iterable[str], known: Collection[str]) -> None:
@@ -37,16 +39,22 @@ def refuse_unknown(call: str, given: Iterable[str], known: Collection[str]) -> N
         if name not in known:
             close = [_FROM_BRMS.get(name, ""), *difflib.get_close_matches(name, known, n=1)]
             hint = next((f"Did you mean {one!r}? " for one in close if one in known), "")
-            raise OptionError(f"`{call}` has no option {name!r}. {hint}It has: {listed(known)}.")
+            choices = listed(known) or "none"
+            raise OptionError(f"`{call}` has no option {name!r}. {hint}It has: {choices}.")
 
 
 def known_options(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Decorate a public call, so that a misspelt option is refused with the right ones."""
-    known = [name for name in inspect.signature(call).parameters if name != "self"]
+    signature, title = inspect.signature(call), call.__qualname__.removesuffix(".__init__")
+    known = [name for name in signature.parameters if name != "self"]
 
     @wraps(call)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        refuse_unknown(call.__qualname__.removesuffix(".__init__"), kwargs, known)
+        try:
+            signature.bind(*args, **kwargs)
+        except TypeError as error:
+            refuse_unknown(title, kwargs, known)
+            raise OptionError(f"`{title}`: {error}. It takes: {listed(known)}.") from None
         return call(*args, **kwargs)
 
     return checked
@@ -55,6 +63,12 @@ def known_options(call: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 def one_of(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise BayesLogitError(f"`{name}` cannot be {value!r}. Choose one of: {listed(choices)}.")
+
+
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise BayesLogitError(f"`{name}` must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:

@@ -4,6 +4,7 @@ import pytest
 from matplotlib import pyplot as plt
 
 import bayeslogit as bl
+from bayeslogit.plots import style
 from bayeslogit.sampler import Settings
 from tests.handmade import FORMULAS, fit_of, frame, made_up_fit
 
@@ -30,6 +31,12 @@ def test_intervals_are_the_tables():
     ends = np.array(given.collections[0].get_segments())[..., 0]
     np.testing.assert_allclose(ends, result.table[["q2.5", "q97.5"]])
     assert texts(given.get_yticklabels()) == list(result.labels)
+
+
+def test_the_look_does_not_undo_what_a_notebooks_backend_sets():
+    with mpl.rc_context():
+        style.styled(mpl.interactive)(True)
+        assert mpl.is_interactive()
 
 
 def test_labels_are_never_mathematics():

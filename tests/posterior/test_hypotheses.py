@@ -69,6 +69,7 @@ def test_by_group_with_levels_varying_fastest():
         ("x = 0", {"scope": "ranef"}, "needs `group`"),
         ("0 < x < 1", {}, "two values at a time"),
         ("log(-sigma) > 0", {}, "undefined or infinite in 100"),
+        ("x != 0", {}, "always differ"),
         ("1 > 0", {}, "names no parameter"),
         ("__import__('os')", {}, "no function"),
         ("center(x):z > 0", {}, "no function center.*'Intercept', 'x'"),
