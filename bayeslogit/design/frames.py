@@ -3,6 +3,7 @@
 import datetime
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from numbers import Integral, Real
@@ -103,8 +104,9 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Values:
     if kinds and kinds <= {bool, np.bool_}:
         return Labels(np.array([*distinct, -1], dtype=np.intp)[codes], (False, True))
     if any(issubclass(kind, str) for kind in kinds):
-        texts = [str(plain(value)) for value in distinct]
-        levels = sorted({text for text in texts if text.strip()})  # A blank cell is missing.
+        texts = distinct if kinds == {str} else [str(plain(value)) for value in distinct]
+        filled = dict.fromkeys(filter(str.strip, texts))  # A blank cell is missing.
+        levels = sorted(filled, key=lambda text: unicodedata.normalize("NFC", text.strip()))
         position = {level: index for index, level in enumerate(levels)}
         recode = np.array([*(position.get(text, -1) for text in texts), -1], dtype=np.intp)
         return Labels(recode[codes], tuple(levels))

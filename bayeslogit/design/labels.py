@@ -75,20 +75,21 @@ def label_text(level: object) -> str:
 def listing(values: Iterable[object], most: int = 8) -> str:
     """Write the first few values for a message."""
     items = list(values)
-    shown = ", ".join(repr(item[:60] if isinstance(item, str) else item) for item in items[:most])
+    first = (item.item() if isinstance(item, np.generic) else item for item in items[:most])
+    shown = ", ".join(repr(item[:60] if isinstance(item, str) else item) for item in first)
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def spelling_key(text: str) -> str:
     """Return what is left of a label without its case, spacing and Unicode form."""
-    if not text.isascii():
+    if not (text.isascii() and text.isprintable()):
         # Raised and lowered letters are left alone: in phonetics they make a different sound.
         text = "".join(
             letter
             if unicodedata.decomposition(letter).startswith("<su")
             else unicodedata.normalize("NFKD", letter)
             for letter in unicodedata.normalize("NFD", text)
-            if unicodedata.category(letter) != "Cf"
+            if unicodedata.category(letter) not in ("Cc", "Cf")
         )
     return "".join(text.split()).casefold()
 

@@ -2,20 +2,20 @@
 
 import itertools
 import math
+import operator
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from bayeslogit.design.labels import Labels, known_codes, label_text, listing
-from bayeslogit.design.variables import Evaluator, factor_column
+from bayeslogit.design.limits import MAX_COLUMNS, check_cells
+from bayeslogit.design.variables import Evaluator, factor_column, least_columns
 from bayeslogit.errors import DataError
 from bayeslogit.formula import Name, Node, names_in
 from bayeslogit.formula.terms import INTERCEPT, Terms
-
-MAX_COLUMNS = 5_000
 
 _BRMS_SPELLING = str.maketrans(
     {"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ"} | dict.fromkeys(" ()[],\"'?")
@@ -124,22 +124,21 @@ def plan_design(
 ) -> Design:
     """Choose each term's coding from the training data, by R's rule. No matrix is made yet."""
     variables = dict.fromkeys(node for term in terms.terms for node in term)
+    check_cells(evaluator.rows, sum(math.prod(map(least_columns, term)) for term in terms.terms))
     reduced = {node: _reduced_part(node, evaluator, contrasts) for node in variables}
-    bits = {node: 1 << position for position, node in enumerate(variables)}
-    covered = {0}  # Every subset of an earlier term, as bits.
+    earlier = dict.fromkeys(variables, 0)  # The terms so far that have each variable, as bits.
     needs_level = not terms.intercept  # Without an intercept, the first factor stands in for it.
     coded = []
-    for term in terms.terms:
-        whole = sum(bits[node] for node in term)
-        parts = []
-        for node in term:
-            part = reduced[node]
-            if part.levels and (needs_level or whole - bits[node] not in covered):
-                part = replace(part, coding="full", suffixes=tuple(map(label_text, part.levels)))
-                needs_level = False
-            parts.append(part)
+    for position, term in enumerate(terms.terms):
+        parts, having = [reduced[node] for node in term], [earlier[node] for node in term]
+        for index, part in enumerate(parts):
+            # A factor takes contrasts if an earlier term holds the rest of this one.
+            held = reduce(operator.and_, having[:index] + having[index + 1 :], -1)
+            if part.levels and (needs_level or not held):
+                suffixes = tuple(map(label_text, part.levels))
+                parts[index], needs_level = replace(part, coding="full", suffixes=suffixes), False
+            earlier[part.node] |= 1 << position
         coded.append(tuple(parts))
-        _cover(whole, covered)
     design = Design(tuple(coded), terms.intercept, terms.centred, offsets)
     if design.width > MAX_COLUMNS:
         label, columns = max(design.terms.items(), key=lambda item: item[1].stop - item[1].start)
@@ -149,16 +148,6 @@ def plan_design(
             "levels belongs in a group term, such as (1 | g)."
         )
     return design
-
-
-def _cover(term: int, covered: set[int]) -> None:
-    if term not in covered:
-        covered.add(term)
-        rest = term
-        while rest:
-            lowest = rest & -rest
-            _cover(term - lowest, covered)
-            rest -= lowest
 
 
 def _width(term: tuple[Part, ...]) -> int:

@@ -1,5 +1,6 @@
 """Signs that a column was misread from its file, or mistyped into it."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ _DATE = re.compile(
 _MISSING_MARKS = frozenset(
     ("nan", "NaN", "<NA>", "NA", "N/A", "n/a", "NULL", "#N/A", "#DIV/0!", "#VALUE!", "#REF!")
 )
+_SAMPLE = 2_000  # Distinct values that are enough to tell what a column holds.
 _LONGEST_NUMBER = 40
 _FEW_LEVELS = 6  # Up to this many, labels such as "1", "2", "3" are likely to be meant as labels.
 
@@ -32,16 +34,19 @@ def check_column(name: str, values: Values, *, meant_as_labels: bool) -> str | N
     """
     if not isinstance(values, Labels):
         refuse_infinite(name, values)
+        if not meant_as_labels:
+            _refuse_total(name, values)
         return None
     if values.declared or not isinstance(values.levels[0], str):
         return None
     texts = values.observed().levels
     doubt = None
     if not meant_as_labels:
-        dates = [text for text in texts if _DATE.fullmatch(text.strip())]
-        if len(dates) > len(texts) / 2:
+        sample = texts[:: len(texts) // _SAMPLE + 1]
+        dates = [text for text in sample if _DATE.fullmatch(text.strip())]
+        if len(dates) > len(sample) / 2:
             raise date_error(name, dates)
-        doubt = _check_for_numbers(name, texts)
+        doubt = _check_for_numbers(name, sample, values)
     if marks := [text for text in texts if text.strip() in _MISSING_MARKS]:
         raise DataError(
             f"{name!r} has the label {listing(marks)}, which looks like a missing value held as "
@@ -80,7 +85,17 @@ def _if_labels(name: str) -> str:
     return f"If the values are labels, say so: data[{name!r}] = data[{name!r}].astype('category')."
 
 
-def _check_for_numbers(name: str, texts: Sequence[str]) -> str | None:
+def _refuse_total(name: str, numbers: np.ndarray) -> None:
+    last, rest = float(numbers[-1]), numbers[:-1].astype(float)
+    largest = float(np.abs(rest).max(initial=0))
+    if 0 < 4 * largest < abs(last) and math.isclose((rest / last).sum(), 1, rel_tol=1e-5):
+        raise DataError(
+            f"The last value of {name!r}, {last:g}, is the sum of all the others, so its row looks "
+            "like a spreadsheet's total. Drop it or, if it is an observation, move it up."
+        )
+
+
+def _check_for_numbers(name: str, texts: Sequence[str], values: Labels) -> str | None:
     matches = [
         match
         for text in texts
@@ -93,7 +108,7 @@ def _check_for_numbers(name: str, texts: Sequence[str]) -> str | None:
     if not (many or alike > len(texts) / 2 or units[""] >= max(2, len(texts) / 2)):
         return None
     if alike < len(texts) or len(texts) > _FEW_LEVELS or not all(map(str.isdigit, numbers)):
-        raise text_error(name, texts)
+        raise text_error(name, values.levels)  # The culprit may be in a row that was dropped.
     if len(texts) <= 2:  # Two labels and two numbers make the same model.
         return None
     return (

@@ -35,6 +35,18 @@ def factor_column(node: Node) -> str | None:
     return None
 
 
+def least_columns(node: Node) -> int:
+    """Return a polynomial's degree, or 1 for any other variable, without computing it."""
+    if not (isinstance(node, Call) and node.function == "poly" and "degree" in _options(node)):
+        return 1
+    degree = constant_value(_options(node)["degree"])
+    if degree not in range(1, MAX_POLYNOMIAL_DEGREE + 1):
+        raise node.place.error(
+            f"The degree must be a whole number from 1 to {MAX_POLYNOMIAL_DEGREE}."
+        )
+    return int(degree)
+
+
 class Evaluator:
     """Computes variables on one table. A transform not yet in `memory` learns from this table."""
 
@@ -133,16 +145,12 @@ class Evaluator:
     def _polynomial(self, call: Call) -> np.ndarray:
         options = _options(call)
         x = self.numbers(call.arguments[0])
-        degree = constant_value(options["degree"]) if "degree" in options else 1
-        if degree not in range(1, MAX_POLYNOMIAL_DEGREE + 1):
-            raise call.place.error(
-                f"The degree must be a whole number from 1 to {MAX_POLYNOMIAL_DEGREE}."
-            )
+        degree = least_columns(call)
         if _setting(options, "raw", False):
             return x[:, None] ** np.arange(1, degree + 1)
         if call not in self._memory and len(np.unique(x)) <= degree:
-            raise DataError(f"{call} needs more than {degree:g} distinct values. Lower the degree.")
-        return _orthonormal_polynomials(x, int(degree), self._memory.setdefault(call, []))
+            raise DataError(f"{call} needs more than {degree} distinct values. Lower the degree.")
+        return _orthonormal_polynomials(x, degree, self._memory.setdefault(call, []))
 
 
 def _options(call: Call) -> dict[str, Node]:

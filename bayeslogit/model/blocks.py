@@ -10,11 +10,11 @@ import numpy as np
 from bayeslogit.design.frames import Table
 from bayeslogit.design.grouping import Grouping, plan_grouping
 from bayeslogit.design.labels import listing
+from bayeslogit.design.limits import MAX_GROUP_COEFFICIENTS, MAX_GROUP_EFFECTS
 from bayeslogit.design.matrices import Design
 from bayeslogit.errors import FormulaError
 from bayeslogit.formula.formulas import parse_group_terms
 from bayeslogit.formula.terms import GroupTerm, RightSide, Terms
-from bayeslogit.model.limits import MAX_BLOCK_COEFFICIENTS
 
 
 def effect_name(predictor: str, column: str) -> str:
@@ -99,15 +99,22 @@ def plan_blocks(
                     )
             members.setdefault(key, []).append((predictor, term))
     grouping = cache(lambda columns: plan_grouping(columns, table))
-    blocks = []
+    blocks, coefficients, effects = [], 0, 0
     for terms in members.values():
         first = terms[0][1]
         parts = tuple((predictor, plan(term.terms)) for predictor, term in terms)
         width = sum(design.width for _, design in parts)
-        if width > MAX_BLOCK_COEFFICIENTS:
+        coefficients += width
+        if coefficients > MAX_GROUP_COEFFICIENTS:
             raise first.node.place.error(
-                f"This group term has {width:,} coefficients, and the limit is "
-                f"{MAX_BLOCK_COEFFICIENTS}. For a factor with many levels, write (1 | g:f)."
+                f"With this one, the group terms have {coefficients:,} coefficients, and the limit "
+                f"is {MAX_GROUP_COEFFICIENTS}. For a factor with many levels, write (1 | g:f)."
+            )
+        effects += width * len(grouping(first.columns).keys)
+        if effects > MAX_GROUP_EFFECTS:
+            raise first.node.place.error(
+                f"With this one, the group terms have {effects:,} effects (levels times "
+                f"coefficients), and the limit is {MAX_GROUP_EFFECTS:,}. Drop some slopes."
             )
         blocks.append(GroupBlock(grouping(first.columns), parts, first.correlated and width > 1))
     _refuse_repeats(blocks)

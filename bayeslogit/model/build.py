@@ -1,8 +1,6 @@
 """From formulas and a frame to a checked `Layout`."""
 
-import inspect
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -13,17 +11,17 @@ import pandas as pd
 
 from bayeslogit.design import frames
 from bayeslogit.design.labels import Labels, Values, listing
+from bayeslogit.design.limits import check_magnitude
 from bayeslogit.design.matrices import Design, plan_design
 from bayeslogit.design.misread import check_column
 from bayeslogit.design.variables import Evaluator, Memory, factor_column
-from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaError
+from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaError, warn
 from bayeslogit.families import Family, find_family, find_link
 from bayeslogit.formula import Node, names_in
 from bayeslogit.formula.formulas import Formulas, parse_formulas
 from bayeslogit.formula.terms import RightSide
 from bayeslogit.model.blocks import plan_blocks
 from bayeslogit.model.layout import Layout
-from bayeslogit.model.limits import check_cells, check_magnitude
 from bayeslogit.model.response import ResponseCoding, plan_response
 
 _CODINGS = ("treatment", "sum")
@@ -40,17 +38,9 @@ def lay_out(
 ) -> Layout:
     """Check formulas against a frame, and warn of any rows dropped."""
     layout = lay_out_quietly(formula, data, family, link, contrasts, success)
-    warn_about_data(layout.notes)
+    for note in layout.notes:
+        warn(note, DataWarning)
     return layout
-
-
-def warn_about_data(notes: Sequence[str]) -> None:
-    """Issue each note as a warning that points at the user's own line."""
-    frame, depth = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("bayeslogit."):
-        frame, depth = frame.f_back, depth + 1
-    for note in notes:
-        warnings.warn(note, DataWarning, stacklevel=depth)
 
 
 def lay_out_quietly(
@@ -79,8 +69,6 @@ def lay_out_quietly(
     if family.kind == "ordinal":
         predictors["mu"] = _beside_thresholds(predictors["mu"])
     blocks = plan_blocks(sides, table, plan)
-    varying = [design for block in blocks for _, design in block.parts]
-    check_cells(len(index), [*dict.fromkeys(predictors.values()), *varying])
     fixed = _fixed_values(formulas, family)
     layout = Layout(
         formulas=formulas.texts,

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.design.labels import listing, plain
-from bayeslogit.errors import PriorError
-from bayeslogit.model.build import lay_out_quietly, warn_about_data
+from bayeslogit.errors import DataWarning, PriorError, warn
+from bayeslogit.model.build import lay_out_quietly
 from bayeslogit.model.layout import Layout
 from bayeslogit.model.spec import Block, Predictor, Spec
 from bayeslogit.model.targets import cor_target_name, prior_targets
@@ -170,7 +170,8 @@ def describe(
     priors = as_priors(prior)
     layout = lay_out_quietly(formula, data, family, link, contrasts, success)
     description = _with_priors(layout, priors, default_priors, success)
-    warn_about_data([*layout.notes, *description.check_identified()])
+    for note in (*layout.notes, *description.check_identified()):
+        warn(note, DataWarning)
     return description
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from bayeslogit.design import frames
 from bayeslogit.design.grouping import Grouping
 from bayeslogit.design.labels import Labels, as_labels, known_codes, listing
+from bayeslogit.design.limits import check_cells, check_magnitude
 from bayeslogit.design.matrices import Design
 from bayeslogit.design.misread import refuse_infinite
 from bayeslogit.design.rank import collinear_columns, empty_cells
@@ -19,7 +20,6 @@ from bayeslogit.errors import DataError
 from bayeslogit.families import Family, Link
 from bayeslogit.formula import Name, names_in
 from bayeslogit.model.blocks import EncodedBlock, GroupBlock, choose_effects, effect_name
-from bayeslogit.model.limits import check_cells, check_magnitude
 from bayeslogit.model.response import ResponseCoding
 from bayeslogit.model.spec import Response
 
@@ -74,6 +74,7 @@ class Layout:
     @cached_property
     def encoded(self) -> Encoded:
         """The training rows."""
+        check_cells(len(self.index), self._width)
         chosen = choose_effects(self.blocks, "all")
         return self._encode(self.index, self.training, chosen, self.response.trials)
 
@@ -176,8 +177,8 @@ class Layout:
         trials = names_in(*self.coding.trial_nodes)
         has_trials = set(trials) <= set(map(str, frame.columns))
         ids = [column for block, _ in kept for column in block.grouping.columns]
-        check_cells(len(frame), self._designs)
-        evaluator = self._read(frame, inputs, [*ids, *trials * has_trials], finite)
+        check_cells(len(frame), self._width)
+        evaluator = self.read(frame, inputs, [*ids, *trials * has_trials], finite)
         counts = self.coding.count_trials(evaluator) if has_trials else None
         return self._encode(frame.index, evaluator, chosen, counts)
 
@@ -185,20 +186,26 @@ class Layout:
         """Code the response, trials and weights of new rows."""
         coding = self.coding
         nodes = [node for node in (*coding.nodes, coding.trials, coding.weights) if node]
-        return coding.encode(self._read(frames.as_frame(data), (), names_in(*nodes)))
+        return coding.encode(self.read(frames.as_frame(data), (), names_in(*nodes)))
 
     @cached_property
     def _designs(self) -> tuple[Design, ...]:
         varying = (design for block in self.blocks for _, design in block.parts)
         return tuple(dict.fromkeys([*self.predictors.values(), *varying]))
 
+    @property
+    def _width(self) -> int:
+        population = sum(design.width for design in self.predictors.values())
+        return population + sum(len(block.coefficients) for block in self.blocks)
+
     @cached_property
     def _inputs(self) -> tuple[str, ...]:
         return _inputs(self._designs)
 
-    def _read(
+    def read(
         self, frame: pd.DataFrame, inputs: Sequence[str], others: Sequence[str], finite: bool = True
     ) -> Evaluator:
+        """Read new rows. `inputs` must be of the kinds, and have the levels, that were fitted."""
         table = frames.read_columns(frame, dict.fromkeys([*inputs, *others]))
         if missing := frames.missing_rows(table):
             raise DataError(

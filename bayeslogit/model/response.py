@@ -127,15 +127,15 @@ def _two_outcomes(name: str, labels: Labels, success: object, family: Family) ->
         outcomes = (False, True) if is_boolean(seen) else (0, 1)
     else:
         outcomes = labels.levels if labels.declared and len(labels.levels) == 2 else seen
-    if len(outcomes) != 2:
-        remedy = (
-            "Code it as 0/1 or True/False, so that it is clear which outcome that is."
-            if len(outcomes) == 1
-            else "Recode it, or use family='binomial', 'categorical' or 'cumulative'."
+    if len(outcomes) == 1:
+        raise DataError(
+            f"The response {name!r} is constant (always {listing(seen)}). Code it as 0/1 or "
+            "True/False, so that it is clear which outcome that is, and fit it with bl.brm."
         )
+    if len(outcomes) > 2:
         raise DataError(
             f"The response {name!r} of a {family.name} model must be {family.support}, but it has "
-            f"{listing(seen)}. {remedy}"
+            f"{listing(seen)}. Recode it, or use family='binomial', 'categorical' or 'cumulative'."
         )
     if success is None:
         return outcomes

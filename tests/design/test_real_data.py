@@ -94,6 +94,7 @@ def column(values):
         (["a b", "a\u00a0b", "c"], r"a\\xa0b"),
         (["caf\u00e9", "cafe\u0301", "tea"], "Unicode form"),
         (["A", "\uff21", "B"], "Unicode form"),
+        (["a", "a\x00", "b"], "spacing"),
         (["a", "b", "nan"], "missing value"),
         ([1.0, 2.0, np.inf], "infinite"),
         ([pd.Timestamp("2020-01-02"), pd.Timestamp("2020-01-03")], "dates.*2020-01-02"),
@@ -165,6 +166,23 @@ def test_ids_may_look_like_numbers_but_not_like_each_other():
 def test_a_misread_file_is_recognised(text, words):
     with pytest.raises(DataError, match=words):
         describe("y ~ x", pd.read_csv(io.StringIO(text)))
+
+
+def test_a_total_row_is_refused():
+    total = FRAME[["y", "x"]].sum().round(2).to_frame().T.assign(g="Total")
+    with pytest.raises(DataError, match="spreadsheet's total"):
+        describe("y ~ x + (1 | g)", pd.concat([FRAME, total]))
+
+
+def test_a_units_row_is_named_even_though_it_is_dropped():
+    units = pd.DataFrame({"x": ["cm"]})
+    with pytest.raises(DataError, match="such as 'cm'"):
+        describe("y ~ x", pd.concat([units, FRAME]))
+
+
+@pytest.mark.parametrize("label", ["\u00e9", "e\u0301", " \u00e9"])
+def test_the_baseline_does_not_depend_on_unicode_form_or_padding(label):
+    assert describe("y ~ v", column([label, "f"])).factors == {"v": ("f", label)}
 
 
 def test_a_column_in_the_index_or_there_twice():

@@ -151,6 +151,7 @@ def test_u27_many_group_levels_stay_small():
         ("y ~ a * b", "9,000,000 columns"),
         ("y ~ a", "200,000,000 cells"),
         ("y ~ (a | b)", "3,000 coefficients"),
+        ("y ~ " + " + ".join(f"poly(y + {n}, 20)" for n in range(200)), "200,000,000 cells"),
     ],
 )
 def test_a_design_past_the_limits_is_refused_before_it_is_made(formula, words):
