@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
@@ -36,7 +37,10 @@ OPTIONS = (
     "prior_only",
 )  # They shape the draws.
 _FORMAT_KEY = "bayeslogit_format"
+_CHECKSUM_KEY = "bayeslogit_checksum"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+Arrays = dict[Any, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,9 @@ class Saved:
     diagnostics: Diagnostics
 
 
-def _checksum(record: str, arrays: Iterable[np.ndarray]) -> int:
+def _checksum(record: str, parts: list[Arrays]) -> int:
     total = zlib.crc32(record.encode())
-    for array in arrays:
+    for array in (array for part in parts for array in part.values()):
         total = zlib.crc32(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data, total)
     return total
 
@@ -78,13 +82,12 @@ def _serialise(fit: Fit) -> memoryview:
         {f"column_{place}": ("row", column) for place, column in enumerate(columns)},
         attrs={"record": text},
     )
-    arrays = (array for part in _arrays(tree, record) for array in part.values())
-    tree.attrs = {_FORMAT_KEY: FORMAT, "bayeslogit_checksum": _checksum(text, arrays)}
+    tree.attrs = {_FORMAT_KEY: FORMAT, _CHECKSUM_KEY: _checksum(text, _arrays(tree, record))}
     # Made in memory, because HDF5 does not recover from a disk that fills while it writes.
     return tree.to_netcdf(engine="h5netcdf")
 
 
-def _arrays(tree: Any, record: Mapping[str, Any]) -> list[dict[Any, np.ndarray]]:
+def _arrays(tree: Any, record: Mapping[str, Any]) -> list[Arrays]:
     """Return the scalar parameters, the group effects, the sampler's record and the columns."""
     posterior, stats, data = (
         tree[group].variables for group in ("posterior", "sample_stats", "bayeslogit")
@@ -110,28 +113,34 @@ def write(fit: Fit, path: files.PathLike) -> None:
         ) from error
 
 
-def _damaged(path: Path) -> StorageError:
-    return StorageError(
-        f"{path} is truncated or damaged. Restore it from a copy, or delete it and fit again."
-    )
-
-
-def _check_format(path: Path) -> None:
-    import h5py
-
+@contextmanager
+def _as_damage(path: Path) -> Iterator[None]:
     try:
-        with open(path, "rb") as stream:
-            start = stream.read(len(_HDF5_SIGNATURE))
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # Damage can surface as nearly any error of the libraries below.
+        raise StorageError(
+            f"{path} is truncated or damaged. Restore it from a copy, or delete it and fit again."
+        ) from error
+
+
+def _open(path: Path) -> BinaryIO:
+    # HDF5 gets a stream and not the path, since its own file locks fail on many network drives.
+    try:
+        return open(path, "rb")
     except OSError as error:
         raise StorageError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
+
+
+def _check_format(stream: BinaryIO, path: Path) -> None:
+    import h5py
+
     version = None
-    if _HDF5_SIGNATURE.startswith(start):
-        try:
-            with h5py.File(path, "r") as file:
-                stored = file.attrs.get(_FORMAT_KEY)
-            version = None if stored is None else int(np.asarray(stored).item())
-        except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
-            raise _damaged(path) from error
+    if _HDF5_SIGNATURE.startswith(stream.read(len(_HDF5_SIGNATURE))):
+        with _as_damage(path), h5py.File(stream, "r") as file:
+            if _FORMAT_KEY in file.attrs:
+                version = int(np.asarray(file.attrs[_FORMAT_KEY]).item())
     if version is None:
         raise StorageError(
             f"{path} is not a bayeslogit fit, so it is neither read nor replaced. Use another path."
@@ -147,7 +156,8 @@ def holds_fit(path: Path) -> bool:
     """Return whether a saved fit is there. Refuse any other content, which must not be replaced."""
     if not os.path.exists(path) or path.stat().st_size == 0:
         return False
-    _check_format(path)
+    with _open(path) as stream:
+        _check_format(stream, path)
     return True
 
 
@@ -155,18 +165,15 @@ def read(path: files.PathLike) -> Saved:
     import xarray as xr
 
     source = files.as_path(path)
-    _check_format(source)
-    try:
-        with xr.open_datatree(source, engine="h5netcdf") as tree:
-            text, expected = tree["bayeslogit"].attrs["record"], tree.attrs["bayeslogit_checksum"]
+    with _open(source) as stream:
+        _check_format(stream, source)
+        stream.seek(0)
+        with _as_damage(source), xr.open_datatree(stream, engine="h5netcdf") as tree:
+            text = tree["bayeslogit"].attrs["record"]
             record = json.loads(text)
             parts = _arrays(tree, record)
-    except MemoryError:
-        raise
-    except Exception as error:  # Damage can surface as nearly any error of the libraries below.
-        raise _damaged(source) from error
-    if _checksum(text, (array for part in parts for array in part.values())) != expected:
-        raise _damaged(source)
+            if _checksum(text, parts) != tree.attrs[_CHECKSUM_KEY]:
+                raise ValueError("The checksum does not match.")
 
     scalars, effects, stats, columns = parts
     try:

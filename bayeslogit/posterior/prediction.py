@@ -16,6 +16,7 @@ from bayeslogit.model.draws import BlockDraws, Draws
 from bayeslogit.posterior.options import one_of
 
 _SIMULATED_TOGETHER = 16  # Rows that share a random stream.
+_MOST_REMEMBERED = 2**23  # Values of new levels' effects. The rest are drawn again when needed.
 
 
 def pooled(values: np.ndarray) -> np.ndarray:
@@ -69,6 +70,7 @@ class Predictions:
         self.count = sets.thresholds.shape[0] * sets.thresholds.shape[1]
         self._sample_new_levels = new_levels == "sample"
         self._seed = seed
+        self._remembered: dict[tuple[int, int], np.ndarray] = {}
         self._blocks = {i: coded for i, coded in enumerate(encoded.blocks) if coded is not None}
         for index, coded in self._blocks.items():
             if len(coded.new_levels) and new_levels == "error":
@@ -125,15 +127,21 @@ class Predictions:
     def _covariance_roots(self) -> dict[int, np.ndarray]:
         return {index: covariance_root(self.sets.blocks[index]) for index in self._blocks}
 
+    def _new_effects(self, index: int, code: int) -> np.ndarray:
+        """Return a new level's effects, (coefficients, sets): alike in every chunk and call."""
+        if (effects := self._remembered.get((index, code))) is None:
+            root = self._covariance_roots[index]
+            rng = self._generator(index, str(self._blocks[index].new_levels[code]))
+            effects = np.einsum("sij,sj->is", root, rng.standard_normal(root.shape[:2]))
+            if len(self._remembered) * effects.size < _MOST_REMEMBERED:
+                self._remembered[index, code] = effects
+        return effects
+
     def _add_new_effects(self, eta: dict[str, np.ndarray], rows: np.ndarray) -> None:
         for index, coded in self._blocks.items():
             codes = coded.codes[rows] - len(self.layout.blocks[index].levels)
             for code in np.unique(codes[codes >= 0]):
-                # Keyed by label, so a new level has the same effects in every chunk and call.
-                root = self._covariance_roots[index]
-                rng = self._generator(index, str(coded.new_levels[code]))
-                effects = np.einsum("sij,sj->is", root, rng.standard_normal(root.shape[:2]))
-                members = codes == code
+                effects, members = self._new_effects(index, code), codes == code
                 for name, values in eta.items():
                     columns = self._columns(index, name)
                     values[members] += coded.Z[rows[members]][:, columns] @ effects[columns]
