@@ -94,7 +94,7 @@ def run_jobs(
     results. The default is one local process for each core, so a job should use one core. With a
     checkpoint, results must be JSON-able; finished jobs are not run again, and failed ones are.
     """
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     if executor is not None and not isinstance(executor, Executor):
         raise BayesLogitError(

@@ -76,7 +76,7 @@ def install(name: str, specs: Sequence[str], *, progress: bool) -> Path:
     if os.path.exists(marker):
         return prefix
 
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     with writing_to_cache():
         prefix.parent.mkdir(parents=True, exist_ok=True)
