@@ -17,12 +17,14 @@ from bayeslogit import prior
 from bayeslogit.errors import BayesLogitError, BayesLogitWarning
 from bayeslogit.families import FAMILIES
 from bayeslogit.model import describe, rebuild
+from tests.handmade import made_up_fit
 from tests.sample_frame import sample_frame
 
 FRAME = sample_frame(24)
 MODEL = describe(
     "y ~ scale(x) + f + b + factor(m) + log(z) + (poly(x, 2) | g) + (1 | g:h)", sample_frame()
 )
+FIT = made_up_fit("r ~ x * h + (x | g)", FRAME, family="cumulative", draws=10)
 
 CONSTANTS = ["0", "1", "2", "0.5", "1e308", "1e-320", "TRUE", "'A'", "Intercept", "."]
 SIGNS = ["+", "+", "+", "-", "*", "*", ":", "/", "^", "|", "||", "%in%", "%%", ">", "==", "&", "="]
@@ -91,6 +93,8 @@ ARGUMENTS = st.lists(choice(["1", "3", "0"]) | expressions(["1"]), max_size=3).m
 PRIORS = st.builds(
     "{}({})".format, choice(["normal", "student_t", "lkj", "gamma", "flat"]), ARGUMENTS
 )
+SIDES = expressions(["x", "x:hQ", "Intercept[1]", "`b_x`", "sd_g__x"])
+HYPOTHESES = SIDES | st.builds("{} {} {}".format, SIDES, choice("<=>"), SIDES)
 CELLS = st.one_of(
     choice([*"ABPq ", "s1", "S1", "1", 1, 2.0, True, None, pd.NA, pd.NaT, pd.Timestamp(0), b"A"]),
     st.floats(),
@@ -137,6 +141,13 @@ def any_prior(text, class_):
         assert not describe("y ~ x + (x | g)", FRAME, prior=stated).priors.default.all()
 
 
+def any_hypothesis(text, group):
+    with result_or_refusal():
+        table = FIT.hypothesis(text, group=group).table
+        assert len(table) == (6 if group else 1)
+        assert np.isfinite(table["median"]).all()
+
+
 def with_cells(frame, column, cells, dtype):
     values = pd.Series([*cells, *frame[column][len(cells) :]], dtype=object)
     with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
@@ -174,6 +185,7 @@ DAMAGE = (
 PROPERTIES = {
     any_formula: (LEFT, mistyped(RIGHT), LATER),
     any_prior: (mistyped(PRIORS), choice(["b", "sd", "cor", "sigma", "Intercept", "?"])),
+    any_hypothesis: (mistyped(HYPOTHESES), choice([None, None, "g"])),
     any_training_data: DAMAGE,
     any_new_data: DAMAGE,
 }

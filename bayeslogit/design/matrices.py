@@ -12,7 +12,7 @@ import numpy as np
 
 from bayeslogit.design.labels import Labels, known_codes, label_text, listing
 from bayeslogit.design.limits import MAX_COLUMNS, check_cells
-from bayeslogit.design.variables import Evaluator, factor_column, least_columns
+from bayeslogit.design.variables import Evaluator, least_columns
 from bayeslogit.errors import DataError
 from bayeslogit.formula import Name, Node, names_in
 from bayeslogit.formula.terms import INTERCEPT, Terms
@@ -166,7 +166,6 @@ def _reduced_part(node: Node, evaluator: Evaluator, contrasts: Mapping[str, str]
             f"The factor {str(node)!r} has only one level in the rows used: {listing(levels)}. "
             "Drop it from the formula, or add rows with another level."
         )
-    sources = [factor_column(node)] if factor_column(node) else names_in(node)
-    if sources and all(contrasts[str(name)] == "sum" for name in sources):
+    if {contrasts[name] for name in names_in(node)} == {"sum"}:
         return Part(node, levels, "sum", tuple(map(str, range(1, len(levels)))))
     return Part(node, levels, "treatment", tuple(map(label_text, levels[1:])))

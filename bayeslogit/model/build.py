@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.design import frames
-from bayeslogit.design.labels import Labels, Values, listing
+from bayeslogit.design.labels import listing
 from bayeslogit.design.limits import check_magnitude
 from bayeslogit.design.matrices import Design, plan_design
-from bayeslogit.design.misread import check_column
-from bayeslogit.design.variables import Evaluator, Memory, factor_column
+from bayeslogit.design.variables import Evaluator, Memory
 from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaError, warn
 from bayeslogit.families import Family, find_family, find_link
-from bayeslogit.formula import Node, names_in
+from bayeslogit.formula import Name, names_in
 from bayeslogit.formula.formulas import Formulas, parse_formulas
 from bayeslogit.formula.terms import RightSide
 from bayeslogit.model.blocks import plan_blocks
 from bayeslogit.model.layout import Layout
 from bayeslogit.model.response import ResponseCoding, plan_response
+from bayeslogit.model.rows import usable_rows
 
 _CODINGS = ("treatment", "sum")
 
@@ -56,7 +56,7 @@ def lay_out_quietly(
     family = find_family(family_name, has_trials=trials is not None or len(formulas.response) > 1)
     link = find_link(family, link_name)
     frame = frames.as_frame(data)
-    table, index, notes = _usable_rows(frame, formulas, family)
+    table, index, notes = usable_rows(frame, formulas, family)
     codings = _codings(contrasts, frame, table)
     memory: Memory = {}
     evaluator = Evaluator(table, len(index), memory)
@@ -69,12 +69,13 @@ def lay_out_quietly(
     if family.kind == "ordinal":
         predictors["mu"] = _beside_thresholds(predictors["mu"])
     blocks = plan_blocks(sides, table, plan)
+    designs = [*predictors.values(), *(design for block in blocks for _, design in block.parts)]
     fixed = _fixed_values(formulas, family)
     layout = Layout(
         formulas=formulas.texts,
         family=family,
         link=link,
-        contrasts=codings,
+        contrasts=_codings_used(contrasts, codings, designs),
         index=index,
         table=table,
         memory=memory,
@@ -88,47 +89,6 @@ def lay_out_quietly(
     )
     _check_whole(layout)
     return layout
-
-
-def _predicting_nodes(formulas: Formulas) -> Iterator[Node]:
-    for side in (formulas.main, *formulas.others.values()):
-        yield from side.offsets
-        for terms in (side.population, *(group.terms for group in side.groups)):
-            yield from dict.fromkeys(node for term in terms.terms for node in term)
-
-
-def _usable_rows(
-    frame: pd.DataFrame, formulas: Formulas, family: Family
-) -> tuple[dict[str, Values], pd.Index, list[str]]:
-    """Read and check the columns used, and drop the rows in which any is missing."""
-    nodes = list(_predicting_nodes(formulas))
-    if repeated := [node for node in nodes if node in formulas.response]:
-        raise repeated[0].place.error("The response cannot predict itself. Drop this term.")
-    sides = (formulas.main, *formulas.others.values())
-    ids = [column for side in sides for group in side.groups for column in group.columns]
-    names = names_in(*formulas.response, *formulas.additions.values(), *nodes)
-    table = frames.read_columns(frame, dict.fromkeys([*names, *ids]))
-    index, notes = frame.index, []
-    if missing := frames.missing_rows(table):
-        kept = ~np.logical_or.reduce(list(missing.values()))
-        counts = frames.count_missing(missing)
-        if not kept.any():
-            raise DataError(f"Every row has a missing value ({counts}). Drop the empty columns.")
-        notes.append(
-            f"Dropped {(~kept).sum():,} of {len(kept):,} rows for missing values ({counts})."
-        )
-        table, index = {name: values[kept] for name, values in table.items()}, index[kept]
-    measured = set(names_in(*(node for node in nodes if not factor_column(node))))
-    response = names_in(*formulas.response)
-    if family.kind != "nominal":
-        measured.update(response)
-    for name, values in table.items():
-        if note := check_column(name, values, meant_as_labels=name not in measured):
-            notes.append(note)
-        # The response keeps its declared categories: an ordinal one that nobody chose still counts.
-        if isinstance(values, Labels) and name not in response:
-            table[name] = values.observed()
-    return table, index, notes
 
 
 def _codings(
@@ -148,6 +108,22 @@ def _codings(
             f"The model uses {listing(table)}."
         )
     return {name: given.get(name, "treatment") for name in table}
+
+
+def _codings_used(
+    contrasts: str | Mapping[str, str], codings: Mapping[str, str], designs: Sequence[Design]
+) -> dict[str, str]:
+    parts = [part for design in designs for term in design.parts for part in term]
+    used = {name: codings[name] for name in names_in(*(p.node for p in parts if p.levels))}
+    slopes = {part.node.name for part in parts if isinstance(part.node, Name)} - used.keys()
+    if isinstance(contrasts, Mapping) and (
+        numbers := [n for n in map(str, contrasts) if n in slopes]
+    ):
+        raise DataError(
+            f"`contrasts` names {numbers[0]!r}, which holds numbers and so has one slope. To treat "
+            f"them as levels, write factor({numbers[0]}) in the formula."
+        )
+    return used
 
 
 def _main_predictors(coding: ResponseCoding) -> tuple[str, ...]:

@@ -42,7 +42,7 @@ class Layout:
     formulas: tuple[str, ...]
     family: Family
     link: Link
-    contrasts: Mapping[str, str]  # for each column in `data`
+    contrasts: Mapping[str, str]  # for each column that a factor is made from
     index: pd.Index  # of the rows kept
     table: frames.Table  # those rows of the columns used
     memory: Memory
