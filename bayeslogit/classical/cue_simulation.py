@@ -78,7 +78,7 @@ def simulate_cue_listeners(
     """
     listeners = whole_number("listeners", listeners, 1)
     trials = whole_number("trials", trials, 1)
-    rng = np.random.default_rng(seed)
+    rng = _generator(seed)
     drawn = Listeners.draw(listeners, rng)
     ids = pd.RangeIndex(1, listeners + 1, name="listener")
     responses = pd.DataFrame(np.tile(GRID, (listeners, 1)), columns=["duration", "spectrum"])
@@ -108,7 +108,7 @@ def simulate_cue_methods(listeners: int, *, seed: int | None = None) -> pd.Serie
         its edge), the trials for each stimulus and any transform of the response shares.
     """
     listeners = whole_number("listeners", listeners, 1)
-    rng = np.random.default_rng(seed)
+    rng = _generator(seed)
     correct: Counter[str] = Counter()
     for start in range(0, listeners, _BATCH):
         drawn = Listeners.draw(min(_BATCH, listeners - start), rng)
@@ -139,3 +139,7 @@ def estimate_by_every_method(
             yield key, cue_methods.linear_fits(cells, shares)[:, 1:], None
         else:
             yield key, cue_methods.edge_differences(cells, shares, full_corners=False), None
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))

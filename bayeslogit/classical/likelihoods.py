@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from bayeslogit.errors import BayesLogitError
-from bayeslogit.families import Conditional, Family
+from bayeslogit.families import Conditional
 from bayeslogit.families.binary import BERNOULLI, BINOMIAL
 from bayeslogit.families.continuous import GAUSSIAN, LOGNORMAL
 from bayeslogit.families.counts import NEGBINOMIAL, POISSON
@@ -107,7 +106,7 @@ _BINARY = Likelihood(
     saturated=lambda y, at: at.link.apply(y / np.maximum(_trials(at), 1)),
 )
 _COUNT = Likelihood(derivatives=_poisson_derivatives, saturated=lambda y, at: np.log(y))
-_LIKELIHOODS = {
+LIKELIHOODS = {
     BERNOULLI: _BINARY,
     BINOMIAL: _BINARY,
     POISSON: _COUNT,
@@ -115,13 +114,3 @@ _LIKELIHOODS = {
     GAUSSIAN: _least_squares(np.asarray),
     LOGNORMAL: _least_squares(np.log),
 }
-
-
-def find_likelihood(family: Family) -> Likelihood:
-    """Return the family's likelihood, or refuse a family that only `brm` fits."""
-    if family not in _LIKELIHOODS:
-        known = ", ".join(known.name for known in _LIKELIHOODS)
-        raise BayesLogitError(
-            f"bl.glm does not fit the {family.name} family; bl.brm does. bl.glm fits: {known}."
-        )
-    return _LIKELIHOODS[family]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeslogit.classical.likelihoods import Likelihood, find_likelihood
+from bayeslogit.classical.likelihoods import LIKELIHOODS, Likelihood
 from bayeslogit.errors import DataError
 from bayeslogit.families import Conditional, Family, Link
 
@@ -29,7 +29,7 @@ class Problem:
 
     @property
     def likelihood(self) -> Likelihood:
-        return find_likelihood(self.family)
+        return LIKELIHOODS[self.family]
 
     @cached_property
     def observations(self) -> np.ndarray:
@@ -77,7 +77,8 @@ def maximise(problem: Problem, start: np.ndarray | None = None) -> Maximum:
     if maximum is None:
         raise DataError(
             "The likelihood is too flat for its maximum to be found, as when the data are all but "
-            "separated. Simplify the model, or fit it with bl.brm, whose priors keep it finite."
+            "separated or a predictor has a wild value. Check the columns, simplify the model, or "
+            "fit it with bl.brm."
         )
     return maximum
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslogit.classical.glm_fit import GlmFit, term_columns
 from bayeslogit.classical.likelihood_ratio import LikelihoodRatio, require_nested
-from bayeslogit.classical.likelihoods import LARGEST_SHAPE, find_likelihood
+from bayeslogit.classical.likelihoods import LARGEST_SHAPE, LIKELIHOODS
 from bayeslogit.classical.newton import Maximum, Problem, attempt, maximise
 from bayeslogit.classical.separation import find_separation
 from bayeslogit.design.labels import listing
@@ -52,9 +52,11 @@ def glm(
     if formulas.main.groups or len(formulas.texts) > 1:
         extra = "group terms, such as (1 | g)" if formulas.main.groups else "second formula"
         raise FormulaError(f"bl.glm takes no {extra}. Fit this model with bl.brm.")
-    record = find_family(family)
-    find_likelihood(record)
-    if record.kind == "binary":  # R's users write "binomial" for single trials too.
+    if family not in (known := [record.name for record in LIKELIHOODS]):
+        raise BayesLogitError(
+            f"bl.glm has no family {family!r}. Choose one of {listing(known)}, or see bl.brm's."
+        )
+    if find_family(family).kind == "binary":  # R's users write "binomial" for single trials too.
         counted = "trials" in formulas.additions or len(formulas.response) > 1
         family = "binomial" if counted else "bernoulli"
     layout = lay_out(formula, data, family=family, link=link, contrasts=contrasts, success=success)

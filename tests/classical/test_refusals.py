@@ -81,6 +81,13 @@ def test_a_steep_curve_with_one_overlap_is_fitted():
     assert -intercept / slope == pytest.approx(999.5)
 
 
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_a_far_row_that_is_predicted_rightly_changes_nothing(data, link):
+    far = pd.concat([data, data[:1].assign(x=1e6, y=1)])
+    with_it, without = (bl.glm("y ~ x", rows, link=link).summary() for rows in (far, data))
+    np.testing.assert_allclose(with_it, without, rtol=1e-5)
+
+
 def test_lrt_refuses_models_that_are_not_nested(data):
     small = bl.glm("y ~ x", data)
     for larger, message in [
