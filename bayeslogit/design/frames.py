@@ -3,6 +3,7 @@
 import datetime
 import difflib
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -113,7 +114,8 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Values:
     whole = all(issubclass(kind, Integral) for kind in kinds) and codes.min() >= 0
     if whole and max(map(abs, distinct)) < 2**63:
         return np.array(distinct, dtype=np.int64)[codes]
-    numbers = np.array([*distinct, np.nan], dtype=np.float64)
+    finite = [value if abs(value) <= sys.float_info.max else np.inf for value in distinct]
+    numbers = np.array([*finite, np.nan], dtype=np.float64)
     if len(np.unique(numbers)) < len(numbers):
         raise DataError(
             f"{name!r} has numbers too long to tell apart. For ids, use .astype('string')."

@@ -10,7 +10,7 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 200_000_000  # 1.6 GB
 MAX_GROUP_COEFFICIENTS = 500  # in all group terms together
 MAX_GROUP_EFFECTS = 10_000_000  # levels times coefficients
-MAX_MAGNITUDE = 1e100  # Sums of squares must stay finite.
+MAX_MAGNITUDE = 1e40  # Products and their sums of squares must neither overflow nor vanish.
 
 
 def check_cells(rows: int, columns: int) -> None:
@@ -22,7 +22,11 @@ def check_cells(rows: int, columns: int) -> None:
         )
 
 
-def check_magnitude(X: np.ndarray, columns: Sequence[str]) -> None:
-    if not -MAX_MAGNITUDE < X.min(initial=0) <= X.max(initial=0) < MAX_MAGNITUDE:
-        worst = columns[np.abs(X).max(axis=0).argmax()]
-        raise DataError(f"{worst!r} has values beyond {MAX_MAGNITUDE:g}. Use a larger unit.")
+def check_magnitude(X: np.ndarray, columns: Sequence[str], *, too_small: bool = False) -> None:
+    """Refuse a column with a huge value and, with `too_small`, one whose values are all tiny."""
+    for name, largest in zip(columns, np.maximum(X.max(axis=0), -X.min(axis=0)), strict=True):
+        if not largest < MAX_MAGNITUDE or (too_small and 0 < largest < 1 / MAX_MAGNITUDE):
+            raise DataError(
+                f"The largest value of {name!r} is {largest:.3g} in size, and must be between "
+                f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}. Change its unit."
+            )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeslogit.design.limits import check_magnitude
 from bayeslogit.design.matrices import Design, crossed
 from bayeslogit.design.variables import Evaluator
 from bayeslogit.formula import Node, names_in
@@ -67,7 +68,9 @@ def _moments(design: Design, evaluator: Evaluator) -> dict[_Piece, tuple[float, 
     by_inputs: dict[frozenset[str], dict[_Piece, np.ndarray]] = {}
     for part in dict.fromkeys(part for term in design.parts for part in term if not part.levels):
         pieces = by_inputs.setdefault(frozenset(names_in(part.node)), {})
-        for end, values in zip(part.suffixes, part.matrix(evaluator).T, strict=True):
+        matrix = part.matrix(evaluator)
+        check_magnitude(matrix, part.names(verbatim=True), too_small=True)
+        for end, values in zip(part.suffixes, matrix.T, strict=True):
             pieces[part.node, end] = values
     moments = {}
     for pieces in by_inputs.values():

@@ -7,7 +7,7 @@ from bayeslogit.errors import FormulaError
 from bayeslogit.formula.arithmetic import constant_value
 from bayeslogit.formula.parser import MAX_LENGTH, parse_expression
 from bayeslogit.formula.terms import GroupTerm, RightSide, TermExpander
-from bayeslogit.formula.tree import Call, Chain, Name, Node
+from bayeslogit.formula.tree import Call, Chain, Name, Node, names_in
 
 _ADDITIONS = ("trials", "weights")
 _UNSUPPORTED = {
@@ -107,6 +107,8 @@ def _left_side(node: Node) -> tuple[tuple[Node, ...], dict[str, Node]]:
             if len(part.arguments) != 1 or part.keywords or part.function in additions:
                 raise part.place.error(f"Give {part.function}() once, with one argument.")
             additions[part.function] = part.arguments[0]
+    if not names_in(node):
+        raise node.place.error("The response must name a column, as in y ~ x.")
     if isinstance(node, Call) and node.function == "cbind":
         if len(set(node.arguments)) < max(2, len(node.arguments)) or node.keywords:
             raise node.place.error("cbind() takes two or more different columns of counts.")

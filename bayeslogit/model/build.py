@@ -180,8 +180,11 @@ def _fixed_values(formulas: Formulas, family: Family) -> dict[str, float]:
 
 
 def _check_whole(layout: Layout) -> None:
-    check_magnitude(layout.response.y.reshape(-1, 1), [layout.response_name])
     weights = layout.response.weights
+    vectors = [(layout.response_name, layout.response.y), ("weights()", weights)]
+    for name, values in [*vectors, *(("offset()", one) for one in layout.encoded.offset.values())]:
+        if values is not None:
+            check_magnitude(values.reshape(-1, 1), [name], too_small=True)
     if weights is not None and not weights.any():
         raise DataError(f"weights({layout.coding.weights}) is zero in every row. Check the column.")
     names = [name for predictor in layout.encoded.X for name in layout.coefficient_names(predictor)]

@@ -80,7 +80,8 @@ class Description(Layout):
         }
         rows = {}
         for target, stated in zip(self.targets, self.chosen, strict=True):
-            text = str(self._distributions[target.name])
+            from_data = stated is None and self.default_priors == "scaled"
+            text = self._distributions[target.name].text(digits=6 if from_data else 15)
             filters = (target.coef or "", target.group or "", target.dpar or "")
             for name in matrices.get(target.name, [target.name]):
                 rows[name] = (text, target.class_, *filters, stated is None)

@@ -237,7 +237,9 @@ class Layout:
             if design not in matrices:
                 matrices[design] = design.matrix(evaluator)
                 if evaluator.finite:
-                    check_magnitude(matrices[design], design.columns)
+                    check_magnitude(
+                        matrices[design], design.columns, too_small=evaluator is self.training
+                    )
             return matrices[design]
 
         return Encoded(

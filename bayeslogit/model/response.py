@@ -60,6 +60,12 @@ class ResponseCoding:
             total = counts.sum(axis=1)
             _require(total == trials, total, f"{self.name} must sum to trials({self.trials})")
             return counts if family.kind == "nominal" else counts[:, 0].copy()
+        values = evaluator.values(node)
+        if isinstance(values, Labels) and any(isinstance(level, str) for level in values.levels):
+            raise DataError(
+                f"{rule}, but it holds text: {listing(values.levels)}. Use pd.to_numeric or, "
+                "for labels, choose family='bernoulli', 'categorical' or 'cumulative'."
+            )
         y = evaluator.numbers(node)
         _require(family.in_support(y) & (True if trials is None else y <= trials), y, rule)
         return y if family.kind == "real" else _counts(node, evaluator)
@@ -135,7 +141,8 @@ def _two_outcomes(name: str, labels: Labels, success: object, family: Family) ->
     if len(outcomes) > 2:
         raise DataError(
             f"The response {name!r} of a {family.name} model must be {family.support}, but it has "
-            f"{listing(seen)}. Recode it, or use family='binomial', 'categorical' or 'cumulative'."
+            f"{listing(seen)}. Recode it, choose family='categorical' or 'cumulative', or write "
+            "successes | trials(n) with family='binomial'."
         )
     if success is None:
         return outcomes

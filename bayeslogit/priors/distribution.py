@@ -11,7 +11,10 @@ class Distribution:
     arguments: tuple[float, ...] = ()
 
     def __str__(self) -> str:
-        arguments = ", ".join(f"{argument:.15g}" for argument in self.arguments)
+        return self.text(digits=15)
+
+    def text(self, digits: int) -> str:
+        arguments = ", ".join(f"{argument:.{digits}g}" for argument in self.arguments)
         return f"{self.name}({arguments})" if arguments else self.name
 
 
