@@ -31,8 +31,9 @@ from bayeslogit.posterior.derived import (
     without_moments,
 )
 from bayeslogit.posterior.fitted import Fitted
-from bayeslogit.posterior.grid import At, By, Listener, as_list, lay_grid
+from bayeslogit.posterior.grid import Listener, lay_grid
 from bayeslogit.posterior.labels import product
+from bayeslogit.posterior.named import At, By, as_list
 from bayeslogit.posterior.options import known_options
 
 _NOTABLE = 0.025  # A share of draws that would move the end of a 95% interval.

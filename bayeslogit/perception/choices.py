@@ -11,7 +11,7 @@ from bayeslogit.families import FAMILIES
 from bayeslogit.model import Layout
 from bayeslogit.posterior.cells import EVERY_SET, Cell, Prediction, Sets
 from bayeslogit.posterior.fitted import Fitted
-from bayeslogit.posterior.grid import as_list, match_labels, require_number
+from bayeslogit.posterior.named import as_list, match_labels, require_number
 
 CHOICES = ("binary", "ordinal", "nominal")
 

@@ -19,9 +19,10 @@ from bayeslogit.posterior.derived import (
     without_moments,
 )
 from bayeslogit.posterior.fitted import Fitted
-from bayeslogit.posterior.grid import At, By, Grid, Listener, as_list, lay_grid
+from bayeslogit.posterior.grid import Grid, Listener, lay_grid
 from bayeslogit.posterior.labels import distinct
 from bayeslogit.posterior.means import Quantity, differentiate
+from bayeslogit.posterior.named import At, By, as_list
 from bayeslogit.posterior.options import known_options, one_of
 from bayeslogit.posterior.reliance import class_labels, reliance_class, reliance_ratio
 

@@ -14,19 +14,10 @@ from bayeslogit.model import Layout
 from bayeslogit.perception.choices import category_counts, category_names, require_kind
 from bayeslogit.perception.roc import Roc, yes_no_measures
 from bayeslogit.posterior.cells import Cells, Prediction
-from bayeslogit.posterior.derived import Derived, Pictured, band
+from bayeslogit.posterior.derived import Derived, Pictured, probability_band
 from bayeslogit.posterior.fitted import Fitted
-from bayeslogit.posterior.grid import (
-    At,
-    By,
-    Grid,
-    Listener,
-    as_list,
-    lay_grid,
-    levels_of,
-    match_labels,
-    require_column,
-)
+from bayeslogit.posterior.grid import Grid, Listener, lay_grid
+from bayeslogit.posterior.named import At, By, as_list, levels_of, match_labels, require_column
 from bayeslogit.posterior.options import known_options
 
 
@@ -81,7 +72,7 @@ class SignalDetection(Pictured):
             with np.errstate(invalid="ignore"):
                 seen = Proportions(alarms[1:] / alarms[0], hits[1:] / hits[0], hits[:1] + alarms[0])
             curve = Roc(roc.link, roc.intercept[:, cell], roc.slope[:, cell]).hit_rates(rates)
-            curves[key] = Curve(rates, band(self.summariser, curve, self.prob), seen)
+            curves[key] = Curve(rates, probability_band(self.summariser, curve, self.prob), seen)
         return plot_roc(curves, names=grid.by, ax=ax)
 
 

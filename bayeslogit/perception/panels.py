@@ -18,7 +18,7 @@ from bayeslogit.plots import maps
 from bayeslogit.plots.curves import Curve, bin_proportions
 from bayeslogit.posterior.cells import Cell
 from bayeslogit.posterior.chunks import map_chunks
-from bayeslogit.posterior.derived import band, has_draws
+from bayeslogit.posterior.derived import band, has_draws, probability_band
 from bayeslogit.posterior.grid import Grid
 
 _PLANE_DRAWS = 500  # The edge of the pale band then errs by about 3% of its width.
@@ -36,7 +36,7 @@ def draw_strips(grid: Grid, cells: list[Cell], cues: list[str], rows: list, ax: 
         curves = {
             k: Curve(
                 x,
-                band(cell.fit.summariser, np.exp(scores[..., k])).clip(0, 1),
+                probability_band(cell.fit.summariser, np.exp(scores[..., k])),
                 bin_proportions(heard[own], counts[own, k], trials),
             )
             for k in shown

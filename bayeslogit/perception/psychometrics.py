@@ -20,10 +20,11 @@ from bayeslogit.perception.choices import (
     require_kind,
 )
 from bayeslogit.posterior.cells import Cell, Cells
-from bayeslogit.posterior.derived import Pictured, band, without_moments
+from bayeslogit.posterior.derived import Pictured, probability_band, without_moments
 from bayeslogit.posterior.fitted import Fitted
-from bayeslogit.posterior.grid import At, By, Grid, Listener, lay_grid
+from bayeslogit.posterior.grid import Grid, Listener, lay_grid
 from bayeslogit.posterior.means import difference_steps
+from bayeslogit.posterior.named import At, By
 from bayeslogit.posterior.options import known_options
 
 _MEASURES = ("midpoint", "slope", "jnd", "guess", "lapse")
@@ -104,7 +105,7 @@ def _plot(fit: Fitted, grid: Grid, along: str, ax: Any) -> Any:
     curves: dict[object, Curve] = {
         key: Curve(
             x,
-            band(fit.summariser, cell.at({along: x}).mean()),
+            probability_band(fit.summariser, cell.at({along: x}).mean()),
             bin_proportions(heard[rows], counts[rows, 1], counts[rows].sum(axis=1)),
         )
         for key, cell, rows in zip(grid.keys(), Cells(fit, grid), grid.rows(), strict=True)

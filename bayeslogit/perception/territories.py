@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from bayeslogit.design import frames
-from bayeslogit.design.labels import listing
+from bayeslogit.design.labels import as_labels, listing, match_levels, plain
 from bayeslogit.errors import BayesLogitError, DataError
 from bayeslogit.perception.choices import (
     leads,
@@ -19,7 +19,8 @@ from bayeslogit.posterior.cells import Cell, Cells
 from bayeslogit.posterior.chunks import map_chunks
 from bayeslogit.posterior.derived import has_draws
 from bayeslogit.posterior.fitted import Fitted
-from bayeslogit.posterior.grid import At, By, Grid, Listener, as_list, lay_grid
+from bayeslogit.posterior.grid import Grid, Listener, lay_grid
+from bayeslogit.posterior.named import At, By, as_list
 from bayeslogit.posterior.options import known_options
 
 _MOST_PANELS = 60
@@ -51,10 +52,12 @@ class TerritorialMap:
         """
         layout = self._fit.layout
         frame = layout.data if data is None else frames.as_frame(data)
-        rows = frames.to_frame(layout._read(frame, self._cues, self._grid.by).table, frame.index)
+        rows = frames.to_frame(layout.read(frame, self._cues, self._grid.by).table, frame.index)
         places = np.zeros(len(frame), dtype=int)
         if self._grid.by:
-            keys = list(rows[list(self._grid.by)].itertuples(index=False, name=None))
+            keys = list(
+                zip(*(self._panel_values(rows, name) for name in self._grid.by), strict=True)
+            )
             known = {key: place for place, key in enumerate(self._grid.keys())}
             if unknown := [key for key in dict.fromkeys(keys) if key not in known]:
                 raise DataError(
@@ -71,6 +74,11 @@ class TerritorialMap:
             winners[members], certainty[members] = votes.argmax(axis=1), votes.max(axis=1)
         categories = pd.Index(layout.response.categories)[winners]
         return pd.DataFrame({"category": categories, "certainty": certainty}, frame.index)
+
+    def _panel_values(self, rows: pd.DataFrame, name: str) -> list:
+        """Spell a column's values as the map does: "2" may be listener 2."""
+        known = list(dict.fromkeys(plain(cell[name]) for cell in self._grid.cells))
+        return match_levels(as_labels(rows[name].to_numpy()), known, name).to_array().tolist()
 
     def _votes(self, cell: Cell, points: np.ndarray) -> np.ndarray:
         summariser = self._fit.summariser

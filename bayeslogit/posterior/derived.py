@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.posterior import labels as labelling
 from bayeslogit.posterior.estimates import Estimates, Source
+from bayeslogit.posterior.named import as_list
 from bayeslogit.posterior.options import known_options
 from bayeslogit.posterior.summaries import DrawSummariser, Summariser
 
@@ -32,6 +35,13 @@ def band(summariser: Summariser, values: np.ndarray, prob: float = 0.95) -> np.n
     return np.reshape(rows, (3, *values.shape[1:]))
 
 
+def probability_band(summariser: Summariser, values: np.ndarray, prob: float = 0.95) -> np.ndarray:
+    """Return `band` by way of log odds, so that a classical fit's limits stay between 0 and 1."""
+    if has_draws(summariser):
+        return band(summariser, values, prob)
+    return special.expit(band(summariser, special.logit(np.clip(values, 1e-9, 1 - 1e-9)), prob))
+
+
 def sign_is_uncertain(summariser: Summariser, values: np.ndarray, prob: float = 0.95) -> np.ndarray:
     """Whether each interval holds zero, so that a ratio with this denominator has no mean."""
     _, lower, upper = band(summariser, values, prob)
@@ -44,6 +54,22 @@ def without_moments(summariser: Summariser, values: np.ndarray, rows: np.ndarray
         return {}
     columns = summariser.columns(values.reshape(len(values), -1).T, 0.95)
     return {name: np.where(rows.ravel(), np.nan, columns[name]) for name in ("mean", "sd")}
+
+
+def _weighted_sum(first: Any, second: Any, levels: list) -> dict[str, list[tuple[Any, Any]]]:
+    """Return a contrast's name, with each of its labels and their weights."""
+    if isinstance(first, Mapping):
+        if first and second is None and all(isinstance(one, Real) for one in first.values()):
+            text = " ".join(f"{weight:+g}*{label}" for label, weight in first.items())
+            return {text.removeprefix("+"): list(first.items())}
+    elif first is not None and second is not None and as_list(first) and as_list(second):
+        sides = {1: as_list(first), -1: as_list(second)}
+        text = " - ".join(", ".join(map(str, side)) for side in sides.values())
+        return {text: [(one, sign / len(side)) for sign, side in sides.items() for one in side]}
+    raise BayesLogitError(
+        "`contrast` takes two labels or lists of them, a dict from label to weight, or the name of "
+        f"a level: {listing(levels)}."
+    )
 
 
 class Derived(Estimates):
@@ -83,7 +109,8 @@ class Derived(Estimates):
     ) -> Derived:
         """Take differences between rows, draw by draw, within each of the other levels.
 
-        `contrast()` gives every pair, and `contrast("a", "c")` gives a minus c.
+        `contrast()` gives every pair, and `contrast("a", "c")` gives a minus c; a list
+        stands for its labels' average.
         `contrast({"b": 0.5, "g": 0.5, "m": -1})` gives a weighted sum.
 
         Parameters
@@ -95,24 +122,15 @@ class Derived(Estimates):
         names = list(self.labels.names)
         if second is None and isinstance(first, str) and first in names:
             first, over = None, first
-        if (first is None or isinstance(first, Mapping)) != (second is None):
-            raise BayesLogitError(
-                "`contrast` takes two labels, a dict of weights, or the name of a level: "
-                f"{listing(names)}."
-            )
-        wanted = [] if first is None else list(first) if second is None else [first, second]
+        sums = {} if first is None and second is None else _weighted_sum(first, second, names)
+        wanted = [label for terms in sums.values() for label, _ in terms]
         if over is None:
             holders = (n for n in names if set(wanted) <= set(self.labels.unique(names.index(n))))
             over = next(holders, names[0])
         labelling.select(self.labels, {over: wanted})  # Refuses an unknown level or label.
         table = self.labels.to_frame(index=False)
 
-        if second is not None:
-            sums = {f"{first} - {second}": [(first, 1), (second, -1)]}
-        elif first is not None:
-            text = " ".join(f"{weight:+g}*{label}" for label, weight in first.items())
-            sums = {text.removeprefix("+"): list(first.items())}
-        else:
+        if not sums:
             pairs = itertools.combinations(table[over].unique(), 2)
             sums = {f"{a} - {b}": [(a, 1), (b, -1)] for a, b in pairs}
 
@@ -122,7 +140,7 @@ class Derived(Estimates):
         place = {pair: row for row, pair in enumerate(zip(table[over], keys, strict=True))}
         labels, rows, weights = [], [], []
         for (text, terms), key in itertools.product(sums.items(), dict.fromkeys(keys)):
-            if terms and all((label, key) in place for label, _ in terms):
+            if all((label, key) in place for label, _ in terms):
                 labels.append((*key[: names.index(over)], text, *key[names.index(over) :]))
                 rows.append([place[label, key] for label, _ in terms])
                 weights.append([weight for _, weight in terms])

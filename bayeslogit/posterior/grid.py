@@ -1,24 +1,21 @@
 """The labelled grid: which value every column of the model takes in each row of a result."""
 
-import difflib
 import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.design.labels import Labels, as_labels, known_codes, listing, plain
+from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
 from bayeslogit.posterior.labels import axis, distinct
+from bayeslogit.posterior.named import At, By, identifiers, levels_of, read_at, read_by
 from bayeslogit.posterior.options import one_of
 
-By = str | Sequence[str] | None
-At = Mapping[str, Any] | None
 Listener = str | Mapping[str, str]
 
 MOST_VALUES = 200  # of a number in `by`
@@ -86,8 +83,8 @@ def lay_grid(
     layout: Layout, by: By, at: At, listener: Listener, varied: Sequence[str] = ()
 ) -> Grid:
     """Check a call's options and settle every column but those that the call itself varies."""
-    chosen = _read_at(layout, at)
-    named = _read_by(layout, by)
+    chosen = read_at(layout, at)
+    named = read_by(layout, by)
     if clash := [name for name in varied if name in (*named, *chosen)]:
         raise BayesLogitError(
             f"{listing(clash)} is what this call varies, so it cannot be in `by` or `at` too."
@@ -100,7 +97,7 @@ def lay_grid(
             f"{listing(choices)} have over {MOST_COMBINATIONS:,} combinations. Name fewer in `by`."
         )
     cells = [dict(zip(choices, one, strict=True)) for one in itertools.product(*choices.values())]
-    imposed = [name for name in (*varied, *chosen) if name not in _identifiers(layout)]
+    imposed = [name for name in (*varied, *chosen) if name not in identifiers(layout)]
     for ids in _named_groups(layout, choices):
         cells = _with_own_values(layout, cells, ids, imposed)
     if not cells:
@@ -132,78 +129,6 @@ def lay_grid(
     return Grid(layout, named, single, filled, averaged, groups, tuple(filter(None, notes)))
 
 
-def require_column(layout: Layout, name: object, role: str, *, grouping: bool = True) -> str:
-    """Return the name if the model predicts from that column."""
-    known = [*layout.numbers, *layout.factors, *(_identifiers(layout) if grouping else ())]
-    if isinstance(name, str) and name in known:
-        return name
-    close = [one for one in known if one.lower() == str(name).lower() or f"({one}" in str(name)]
-    close += difflib.get_close_matches(str(name), known, n=1)
-    remedy = f"Did you mean {close[0]!r}?" if close else "Add it to the formula and refit."
-    raise BayesLogitError(
-        f"{role} {name!r} is not a predictor in this model, which has: {listing(known) or 'none'}. "
-        f"{remedy} Name the data's own column, without any transform."
-    )
-
-
-def require_number(layout: Layout, name: object, role: str) -> str:
-    """Return the name if it is a numeric predictor that varies."""
-    name = require_column(layout, name, role, grouping=False)
-    if name not in layout.numbers:
-        raise BayesLogitError(
-            f"{role} {name!r} is a factor in this model, and a number is needed. Put it in `by`, "
-            "or refit with it as a number."
-        )
-    if layout.data[name].min() == layout.data[name].max():
-        raise BayesLogitError(f"{role} {name!r} has one value in the data. Choose one that varies.")
-    return name
-
-
-def levels_of(layout: Layout, name: str) -> tuple:
-    return as_labels(layout.table[name]).observed().levels
-
-
-def match_labels(values: Sequence[object], known: Sequence[object], name: str) -> list[int]:
-    """Return the positions of a user's labels among the known ones."""
-    labels = Labels(np.arange(len(values)), tuple(map(plain, values)))
-    return known_codes(labels, known, name).tolist()
-
-
-def as_list(value: Any) -> list:
-    return list(value) if pd.api.types.is_list_like(value) else [value]
-
-
-def _identifiers(layout: Layout) -> list[str]:
-    """The columns that only name groups."""
-    columns = dict.fromkeys(name for one in layout.groups.values() for name in one.columns)
-    return [name for name in columns if name not in layout.numbers and name not in layout.factors]
-
-
-def _read_by(layout: Layout, by: By) -> tuple[str, ...]:
-    names: list[str] = []
-    for name in [] if by is None else as_list(by):
-        group = layout.groups.get(name) if isinstance(name, str) else None
-        names += group.columns if group else [require_column(layout, name, "The `by` column")]
-    return tuple(names)
-
-
-def _read_at(layout: Layout, at: At) -> dict[str, tuple]:
-    if not isinstance(at, Mapping | None):
-        raise BayesLogitError(f'`at` maps columns to values, as in at={{"f0": 200}}: not {at!r}.')
-    chosen = {}
-    for name, given in (at or {}).items():
-        values = as_list(given)
-        if require_column(layout, name, "The `at` column") not in layout.numbers:
-            levels = levels_of(layout, name)
-            values = [levels[position] for position in match_labels(values, levels, name)]
-        elif not all(isinstance(value, Real) and math.isfinite(value) for value in values):
-            raise BayesLogitError(f"`at` needs finite numbers for {name!r}, not {given!r}.")
-        if not values:
-            raise BayesLogitError(f"`at` has no value for {name!r}. Give one, or leave it out.")
-        chosen[name] = tuple(dict.fromkeys(values))
-    return chosen
-
-
 def _check_few_values(layout: Layout, name: str, choices: Mapping[str, tuple]) -> None:
     if len(choices[name]) > MOST_VALUES and not _named_groups(layout, choices):
         raise BayesLogitError(
@@ -213,11 +138,11 @@ def _check_few_values(layout: Layout, name: str, choices: Mapping[str, tuple]) -
 
 
 def _named_groups(layout: Layout, choices: Mapping[str, tuple]) -> list[tuple[str, ...]]:
-    singles = [(name,) for name in _identifiers(layout) if name in choices]
+    singles = [(name,) for name in identifiers(layout) if name in choices]
     whole = [
         group.columns
         for group in layout.groups.values()
-        if set(group.columns) <= set(choices) and set(group.columns) <= set(_identifiers(layout))
+        if set(group.columns) <= set(choices) and set(group.columns) <= set(identifiers(layout))
     ]
     return list(dict.fromkeys([*singles, *whole]))
 
@@ -231,7 +156,7 @@ def _with_own_values(
     """
     others = [
         name
-        for name in (*layout.numbers, *layout.factors, *_identifiers(layout))
+        for name in (*layout.numbers, *layout.factors, *identifiers(layout))
         if name not in (*ids, *imposed)
     ]
     counts = layout.data.groupby(list(ids), observed=True)[others].nunique()
@@ -254,7 +179,7 @@ def _treat_groups(
         for name, group in layout.groups.items()
         if set(group.columns) <= {*settled, *averaged} and set(group.columns) & settled
     ]
-    for column in _identifiers(layout):
+    for column in identifiers(layout):
         homes = [name for name, group in layout.groups.items() if column in group.columns]
         if column in settled and not set(homes) & set(own):
             raise BayesLogitError(

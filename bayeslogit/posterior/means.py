@@ -9,7 +9,8 @@ import numpy as np
 
 from bayeslogit.posterior.cells import Cells, Prediction
 from bayeslogit.posterior.derived import Derived
-from bayeslogit.posterior.grid import At, By, Grid, Listener, lay_grid, require_number
+from bayeslogit.posterior.grid import Grid, Listener, lay_grid
+from bayeslogit.posterior.named import At, By, require_number
 from bayeslogit.posterior.options import known_options, one_of
 
 if TYPE_CHECKING:

@@ -28,7 +28,7 @@ def test_classify_counts_the_draws_that_each_category_wins():
     formula = "vowel ~ center(x) + scale(z) + (1 | L)"
     fit = chosen_fit(formula, VOWELS, family="categorical", spread=0.5)
     rows = D[["x", "z", "L"]].sample(40, random_state=1)
-    found = bl.territorial_map(fit, "x", "z", by="L").classify(rows)
+    found = bl.territorial_map(fit, "x", "z", by="L").classify(rows.astype({"L": str}))
     winners = fit.predict(rows).values.reshape(200, 40, 3).argmax(axis=2)
     shares = (winners[..., None] == np.arange(3)).mean(axis=0)
     assert found.index.equals(rows.index)
@@ -104,3 +104,16 @@ def test_counted_trials_are_binned_as_single_ones_are():
     single = bin_proportions(x, y, np.ones(300))
     counted = bin_proportions(x[::3], y.reshape(-1, 3).sum(axis=1), np.full(100, 3))
     assert_allclose([counted.x, counted.share], [single.x, y.reshape(10, -1).mean(axis=1)])
+
+
+def test_a_classical_curves_band_is_the_fits_own_interval():
+    fit = bl.glm("G ~ vtl", bl.datasets.simulate_listeners())
+    x, edge = bl.psychometric(fit, "vtl").plot().collections[0].get_paths()[0].vertices.T
+    limits = fit.predict(pd.DataFrame({"vtl": x})).table[["lower", "upper"]].to_numpy()
+    assert np.abs(limits - edge[:, None]).min(axis=1).max() < 1e-6
+
+
+def test_the_data_shown_are_those_of_the_levels_held():
+    ax = bl.psychometric(chosen_fit("y ~ x + voice", [-4, 1, 0, 0]), "x", at={"voice": "c"}).plot()
+    heard = D[D.voice == "c"].groupby("x").y.mean()
+    assert_allclose(ax.collections[-1].get_offsets(), heard.reset_index())

@@ -134,6 +134,7 @@ def test_contrasts():
     assert_allclose(change["b"].values[:, 0], effect["b"])
     assert_allclose(means.contrast("training").values, -change.values)
     weighted = change.contrast({"a": 0.5, "b": 0.5, "c": -1}).values[:, 0]
+    assert_allclose(change.contrast(["a", "b"], "c").values[:, 0], weighted)
     assert_allclose(weighted, (effect["a"] + effect["b"]) / 2 - effect["c"])
 
 
