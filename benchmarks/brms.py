@@ -61,7 +61,9 @@ def executable(case: Case) -> Path:
     program = generate(case) / "model.stan"
     built = program.parent.with_name(f"program-{_digest(program.read_text())}")
     if not built.exists():
-        stan = toolchain.installed(progress=True)
+        # conda-forge's CmdStan as it comes, with its own compiler and options.
+        prefix = toolchain.install("untouched", [f"cmdstan={toolchain.VERSION}"], progress=True)
+        stan = toolchain.Toolchain(prefix / "bin" / "cmdstan")
         with tempfile.TemporaryDirectory() as scratch:
             shutil.copy(program, scratch)
             target = Path(scratch, program.stem)

@@ -33,5 +33,6 @@ def plot_by_design(
         handles.append(bars[0])
     ax.set_xticks(places.to_numpy(), [style.plain(label) for label in designs])
     ax.set(xlabel="Design", ylabel=title, ylim=(0, 1 if share else None))
-    style.legend(ax, handles, list(quantities.unique()))
+    place = "lower right" if share else "best"
+    style.legend(ax, handles, list(quantities.unique()), tuple(quantities.names), loc=place)
     return ax
