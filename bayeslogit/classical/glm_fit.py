@@ -22,9 +22,9 @@ from bayeslogit.posterior.derived import Derived
 from bayeslogit.posterior.effects import plot_effects
 from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.fitted import Fitted
-from bayeslogit.posterior.grid import At, By
 from bayeslogit.posterior.heading import model_heading
 from bayeslogit.posterior.means import means, slopes
+from bayeslogit.posterior.named import At, By
 from bayeslogit.posterior.options import known_options, one_of
 
 
