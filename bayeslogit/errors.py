@@ -1,5 +1,8 @@
 """The package's exception and warning types."""
 
+import inspect
+import warnings
+
 
 class BayesLogitError(Exception):
     """A refusal. Its message names the cause and the remedy."""
@@ -35,3 +38,11 @@ class DataWarning(BayesLogitWarning):
 
 class ConvergenceWarning(BayesLogitWarning):
     """The draws, or an approximation made from them, should not be trusted yet."""
+
+
+def warn(message: str, category: type[BayesLogitWarning]) -> None:
+    """Issue a warning that points at the user's own line."""
+    frame, depth = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("bayeslogit."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, category, stacklevel=depth)

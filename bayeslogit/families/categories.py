@@ -57,6 +57,8 @@ def _choice_family(
 
 
 def _multinomial_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+    if at.trials is None:
+        return CATEGORICAL.log_density(y, at)
     ways = special.gammaln(y.sum(axis=-1) + 1) - special.gammaln(y + 1).sum(axis=-1)
     return ways + (y * _nominal_log_probabilities(at)).sum(axis=-1)
 

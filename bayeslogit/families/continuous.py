@@ -8,7 +8,7 @@ from scipy import special
 from bayeslogit.families.links import IDENTITY, LOG, LOG_ABOVE_ONE
 from bayeslogit.families.record import Conditional, Family, Parameter
 
-SIGMA = Parameter("sigma", LOG, typical=1.0)
+SIGMA = Parameter("sigma", LOG, typical=1.0, is_scale=True)
 NU = Parameter(
     "nu", LOG_ABOVE_ONE, typical=10.0, prior="gamma(2, 0.1)", intercept_prior="student_t(3, 0, 2.5)"
 )

@@ -26,6 +26,7 @@ class Parameter:
     prior: str | None = None  # The default when constant. None: scaled by the response's spread.
     intercept_prior: str | None = None  # The default with a formula. None: as for `prior`.
     fixed: float | None = None  # Its value unless the user gives it a formula.
+    is_scale: bool = False  # Whether it is in the units of the main linear predictor.
 
 
 @dataclass(frozen=True)

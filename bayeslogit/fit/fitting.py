@@ -102,7 +102,7 @@ class Model:
 
     def stancode(self) -> str:
         """Return the Stan program that will run."""
-        return stancode(self.description.spec)
+        return stancode()
 
     @known_options
     def fit(

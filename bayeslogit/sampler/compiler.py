@@ -31,8 +31,7 @@ class Flags:
     """Our options for each part of a build. They follow CmdStan's own, and so override them."""
 
     stanc: tuple[str, ...]
-    model: tuple[str, ...]
-    main: tuple[str, ...]
+    cxx: tuple[str, ...]
     cpu: tuple[str, ...]  # For both objects: Eigen's alignment has to agree between them.
 
 
@@ -44,22 +43,25 @@ def _instruction_sets() -> tuple[str, ...]:
     return ("-mavx2", "-mfma")
 
 
-FLAGS = Flags(stanc=("--O1",), model=("-O2",), main=("-O1",), cpu=_instruction_sets())
+# The program's indices all come from our own data, and the tests check the density that it gives.
+FLAGS = Flags(
+    stanc=("--O1",), cxx=("-O2", "-DNDEBUG", "-DSTAN_NO_RANGE_CHECKS"), cpu=_instruction_sets()
+)
 
 
 def executable(stan_code: str, *, progress: bool) -> Path:
     """Return the CmdStan executable for a program, compiling it unless it is in the cache."""
     toolchain = find(progress=progress)
-    identity = (str(toolchain.cmdstan), toolchain.stanc.stat().st_size, FLAGS.cpu, FLAGS.main)
+    identity = (str(toolchain.cmdstan), toolchain.stanc.stat().st_size, FLAGS)
     folder = cache_folder() / "programs" / _digest(identity)
-    program = folder / f"{_digest((stan_code, FLAGS))}{EXE}"
+    program = folder / f"{_digest(stan_code)}{EXE}"
     if not os.path.exists(program):
-        from tqdm.auto import tqdm
+        from tqdm import tqdm
 
         with (
             writing_to_cache(),
             tqdm(
-                desc="Compiling the Stan program, once for this kind of model",
+                desc="Compiling the Stan program, once for all models",
                 bar_format="{desc}: {n}/{total} |{bar}| {elapsed}",
                 total=3,
                 disable=not progress,
@@ -81,7 +83,7 @@ def _build(stan_code: str, program: Path, toolchain: Toolchain, *, tick: Tick, s
         if scratch is None:
             return
         compile_, link, libraries = _cmdstan_commands(toolchain)
-        compile_ += [*FLAGS.cpu, "-w", "-pipe"]
+        compile_ += [*FLAGS.cxx, *FLAGS.cpu, "-w", "-pipe"]
 
         def start(command: Command, cwd: Path = toolchain.cmdstan) -> Callable[[], None]:
             return stack.enter_context(_started(command, cwd, toolchain, scratch, tick))
@@ -89,14 +91,13 @@ def _build(stan_code: str, program: Path, toolchain: Toolchain, *, tick: Tick, s
         (scratch / "model.stan").write_text(stan_code, encoding="utf-8")
         start([toolchain.stanc, *FLAGS.stanc, "--o=model.hpp", "model.stan"], scratch)()
         source, model = scratch / "model.hpp", scratch / "model.o"
-        finish_model = start([*compile_, *FLAGS.model, "-x", "c++", source, "-o", model])
+        finish_model = start([*compile_, "-x", "c++", source, "-o", model])
         with _claim(main, tick) as shared:
             if shared is not None:
-                start([*compile_, *FLAGS.main, "src/cmdstan/main.cpp", "-o", shared / main.name])()
+                start([*compile_, "src/cmdstan/main.cpp", "-o", shared / main.name])()
         step()
         finish_model()
         step()
-        # The model comes first, so that its better optimised copies of shared functions are kept.
         start([*link, model, main, *libraries, "-o", scratch / program.name])()
 
 

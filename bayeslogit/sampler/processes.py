@@ -30,3 +30,11 @@ def _kill_tree(pid: int) -> None:
         for member in [root, *root.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
+
+
+def kill_children_using(folder: Path) -> None:
+    """Kill this process's children that were given a file in the folder."""
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            if any(folder.name in argument for argument in child.cmdline()):
+                child.kill()

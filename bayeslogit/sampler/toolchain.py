@@ -18,9 +18,9 @@ VERSION = "2.39"
 OLDEST_VERSION = (2, 37)
 WINDOWS = sys.platform == "win32"
 EXE = ".exe" if WINDOWS else ""
-_CONDA_COMPILER = {"darwin": "clang++", "win32": "g++"}.get(
-    sys.platform, f"{platform.machine()}-conda-linux-gnu-c++"
-)
+_CONDA_GCC = "g++" if WINDOWS else f"{platform.machine()}-conda-linux-gnu-c++"
+# On Linux CmdStan's package brings gcc, which takes twice as long as clang to compile our program.
+_PACKAGES = [f"cmdstan={VERSION}", *(["clangxx=21"] if sys.platform == "linux" else [])]
 # Settings meant for the user's other builds, which make and the compiler would pick up.
 _FOREIGN = re.compile(r"(C|CXX|CPP|LD|MAKE)FLAGS|LDLIBS|CPATH|CPLUS_INCLUDE_PATH|STAN_.*|MATH|O")
 
@@ -47,7 +47,7 @@ class Toolchain:
         libraries = self.cmdstan / "stan/lib/stan_math/lib/tbb"  # Windows finds DLLs on the PATH.
         if self.conda:
             variables = {k: v for k, v in variables.items() if not _FOREIGN.fullmatch(k)}
-            variables["CXX"] = _CONDA_COMPILER
+            variables["CXX"] = "clang++" if (self.conda / "bin/clang++").exists() else _CONDA_GCC
             libraries = self.conda / "bin"
         variables["PATH"] = os.pathsep.join([str(libraries), variables.get("PATH", os.defpath)])
         return variables
@@ -65,7 +65,7 @@ def find(*, progress: bool) -> Toolchain:
 
 def installed(*, progress: bool) -> Toolchain:
     """Return conda-forge's CmdStan in the cache, installing it if need be."""
-    prefix = install(f"cmdstan-{VERSION}", [f"cmdstan={VERSION}"], progress=progress)
+    prefix = install(f"cmdstan-{VERSION}", _PACKAGES, progress=progress)
     return Toolchain(prefix / ("Library/bin/cmdstan" if WINDOWS else "bin/cmdstan"))
 
 

@@ -1,0 +1,24 @@
+"""From a model's description to its draws: pre-fit, program, toolchain and chains."""
+
+from threadpoolctl import ThreadpoolController
+
+from bayeslogit.model.draws import Draws
+from bayeslogit.model.spec import Spec
+from bayeslogit.sampler import chains, compiler
+from bayeslogit.sampler.inputs import prepare
+from bayeslogit.sampler.outputs import to_draws
+from bayeslogit.sampler.program import stancode
+from bayeslogit.sampler.settings import Settings
+
+__all__ = ["Settings", "sample", "stancode"]
+
+_BLAS = ThreadpoolController()
+
+
+def sample(spec: Spec, settings: Settings) -> Draws:
+    """Sample the model's posterior, or its prior."""
+    # Threads gain nothing on these sizes, and make the rounding depend on how many there are.
+    with _BLAS.limit(limits=1):
+        inputs = prepare(spec, prior_only=settings.prior_only)
+    program = compiler.executable(stancode(), progress=settings.progress)
+    return to_draws(inputs, chains.run(program, inputs.data, settings))

@@ -1,0 +1,122 @@
+"""Run the chains, with one progress bar, and leave neither processes nor files behind."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayeslogit.errors import SamplerError
+from bayeslogit.sampler.outputs import needed
+from bayeslogit.sampler.processes import kill_children_using
+from bayeslogit.sampler.settings import Settings
+
+Output = dict[str, np.ndarray]
+
+_FIRST_STEP_SIZE = 0.4
+_PATH_LENGTH = 100
+
+
+def run(program: Path, data: Mapping[str, Any], settings: Settings) -> Output:
+    """Return the variables that are needed, each as (chain, draw, element)."""
+    # The length of a path shifts CmdStan's memory, and with it the rounding of vector code. So
+    # that a seed gives the same draws wherever temporary files go, the length is made the same.
+    prefix = "bayeslogit".ljust(_PATH_LENGTH - len(os.fsencode(tempfile.gettempdir())), "_")
+    try:
+        with tempfile.TemporaryDirectory(prefix=prefix) as folder, _cmdstanpy_silenced():
+            chains = _run_in(Path(folder), program, data, settings)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise _failure(program, error) from error
+    return {name: np.stack([chain.pop(name) for chain in chains]) for name in list(chains[0])}
+
+
+def _run_in(
+    folder: Path, program: Path, data: Mapping[str, Any], settings: Settings
+) -> list[Output]:
+    import cmdstanpy
+
+    data_file = folder / "data.json"
+    cmdstanpy.write_stan_json(str(data_file), data)
+    model = cmdstanpy.CmdStanModel(exe_file=program)
+
+    def run_chain(number: int) -> Output:
+        fit = model.sample(
+            data_file,
+            chains=1,
+            chain_ids=[number + 1],
+            seed=settings.seed,
+            iter_warmup=settings.warmup_length,
+            iter_sampling=settings.draws,
+            metric="diag_e" if settings.adapts_metric else "unit_e",
+            step_size=_FIRST_STEP_SIZE,
+            adapt_delta=settings.target_acceptance,
+            output_dir=folder / str(number),
+            refresh=settings.warmup_length + settings.draws,
+            show_progress=False,
+        )
+        return needed(fit.column_names, fit.draws()[:, 0])
+
+    pool = ThreadPoolExecutor(settings.cores or os.cpu_count())
+    chains: list[Future[Output]] = []
+    try:
+        for number in range(settings.chains):
+            chains.append(pool.submit(run_chain, number))
+        _watch(chains, folder, settings)
+        return [chain.result() for chain in chains]
+    finally:
+        # A notebook's interrupt reaches Python alone, and cmdstanpy leaves its chains running.
+        pool.shutdown(wait=False, cancel_futures=True)
+        while running := [chain for chain in chains if not chain.done()]:
+            kill_children_using(folder)
+            wait(running, timeout=0.1)
+
+
+def _watch(chains: list[Future[Output]], folder: Path, settings: Settings) -> None:
+    """Show progress until all chains have finished, or raise the error of one that failed."""
+    from tqdm import tqdm
+
+    total, read = settings.chains * settings.draws, dict[Path, int]()
+    with tqdm(desc="Sampling", total=total, unit=" draws", disable=not settings.progress) as bar:
+        while True:
+            done, running = wait(chains, timeout=0.25, return_when=FIRST_EXCEPTION)
+            for chain in done:
+                chain.result()
+            if not running:
+                break
+            for path in folder.glob("*/*.csv") if settings.progress else ():
+                with path.open("rb") as file:
+                    file.seek(read.get(path, 0))
+                    bar.n += sum(line.endswith(b"\n") and line[:1] not in b"#l" for line in file)
+                    read[path] = file.tell()
+            bar.refresh()
+        bar.update(total - bar.n)
+
+
+@contextmanager
+def _cmdstanpy_silenced() -> Iterator[None]:
+    # It logs each start and finish, and Stan's harmless rejections in early warm-up.
+    def refuse(record: logging.LogRecord) -> bool:
+        return False
+
+    logger = logging.getLogger("cmdstanpy")
+    logger.addFilter(refuse)
+    try:
+        yield
+    finally:
+        logger.removeFilter(refuse)
+
+
+def _failure(program: Path, error: Exception) -> SamplerError:
+    said = str(error).partition("Command and output files")[0].strip()
+    return SamplerError(
+        "A chain stopped before it finished. Most often memory or the temporary folder "
+        f"({tempfile.gettempdir()}) is full: free some, or fit with cores=1 or fewer draws. If "
+        "Stan found no starting point, look for extreme values in the data and the priors. If "
+        f"every model fails, delete {program.parent} to have the program compiled again. "
+        f"The report was: {said[-1000:]}"
+    )

@@ -1,0 +1,120 @@
+"""Gather the data block of the Stan program."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayeslogit.model.spec import Spec
+from bayeslogit.priors.distribution import Distribution
+from bayeslogit.sampler.likelihoods import Arrangement, arrange
+from bayeslogit.sampler.prefit.beliefs import as_student
+from bayeslogit.sampler.prefit.coordinates import coordinates
+from bayeslogit.sampler.prefit.laplace import approximate
+from bayeslogit.sampler.program import LIKELIHOODS, LINKS
+from bayeslogit.sampler.rows import collapse
+from bayeslogit.sampler.table import tabulate
+from bayeslogit.sampler.unknowns import Unknowns
+
+# As numbered in priors.stan.
+_PRIOR_KINDS = ("flat", "student_t", "normal", "gamma", "inv_gamma", "lognormal", "beta")
+_SPECIAL_CASES = {"cauchy": "student_t", "exponential": "gamma"}  # with a first argument of 1
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The program's data, and what is needed to read its output."""
+
+    data: dict[str, Any]
+    unknowns: Unknowns
+    block_order: np.ndarray  # each of the model's blocks, by its position in `unknowns`
+
+
+def prepare(spec: Spec, *, prior_only: bool) -> Inputs:
+    """Run the pre-fit and return everything that the program needs."""
+    # A block has to follow those that it is nested in.
+    order = np.argsort([len(block.levels) for block in spec.blocks], kind="stable")
+    unknowns = Unknowns(replace(spec, blocks=tuple(spec.blocks[k] for k in order)))
+    rows = collapse(spec, prior_only=prior_only)
+    fit = approximate(unknowns, rows)
+    data = _family(unknowns) | _sizes(unknowns) | _priors(unknowns) | coordinates(unknowns, fit)
+    data |= _observations(unknowns, arrange(spec, rows, fit.linear))
+    return Inputs(data, unknowns, np.argsort(order))
+
+
+def _family(unknowns: Unknowns) -> dict[str, Any]:
+    spec, parameters = unknowns.spec, unknowns.parameters
+    predictors = {name: i for i, name in enumerate(unknowns.coefficients)}
+    return {
+        "likelihood": LIKELIHOODS.index(spec.family.stan) + 1,
+        "link": LINKS.index(spec.link.name) + 1,
+        "n_parameters": len(parameters),
+        "parameter_link": [LINKS.index(p.link.name) + 1 for p in parameters.values()],
+        "constant_at": [unknowns.constants.get(name, -1) + 1 for name in parameters],
+        "constant_prior": [_coded(spec.constants.get(n, Distribution("flat"))) for n in parameters],
+        "predictor_at": [predictors.get(name, 0) for name in parameters],
+        "fixed_value": [spec.fixed.get(name, 0) for name in parameters],
+    }
+
+
+def _sizes(unknowns: Unknowns) -> dict[str, Any]:
+    blocks = unknowns.spec.blocks
+    M = [len(block.coefficients) for block in blocks]
+    lkj_eta = [block.cor_prior.arguments[0] if block.cor_prior else 0 for block in blocks]
+    return {
+        "P": unknowns.P,
+        "n_coefficients": unknowns.thresholds.start,
+        "n_thresholds": len(unknowns.spec.threshold_priors),
+        "K": len(blocks),
+        "J": [len(block.levels) for block in blocks],
+        "M": M,
+        "lkj_eta": lkj_eta,
+        "n_cor": sum(m * (m - 1) // 2 for m, eta in zip(M, lkj_eta, strict=True) if eta),
+        "Q": unknowns.Q,
+    }
+
+
+def _priors(unknowns: Unknowns) -> dict[str, Any]:
+    spec, located = unknowns.spec, unknowns.located_priors
+    normal = {i: p.arguments for i, p in enumerate(located, 1) if p.name == "normal"}
+    student = {i: t for i, p in enumerate(located, 1) if i not in normal and (t := as_student(p))}
+    data: dict[str, Any] = {
+        "sd_prior": [_coded(p) for block in spec.blocks for p in block.sd_priors]
+    }
+    for kind, priors in {"normal": normal, "student": student}.items():
+        data[f"n_{kind}"], data[f"{kind}_at"] = len(priors), list(priors)
+        data[f"{kind}_prior"] = np.array(list(priors.values()))
+    return data
+
+
+def _coded(prior: Distribution) -> list[float]:
+    name, arguments = prior.name, prior.arguments
+    if name in _SPECIAL_CASES:
+        name, arguments = _SPECIAL_CASES[name], (1, *arguments)
+    return [_PRIOR_KINDS.index(name), *arguments, 0, 0, 0][:4]
+
+
+def _observations(unknowns: Unknowns, kept: Arrangement) -> dict[str, Any]:
+    matrix, data = tabulate(unknowns, kept.rows.source)
+    if kept.mixing is not None:
+        n_main, n, _ = kept.mixing.shape
+        new, row, old = np.nonzero(kept.mixing)
+        entries = (kept.mixing[new, row, old], (new * n + row, old * n + row))
+        mixed = sparse.csr_array(entries, (n_main * n, matrix.shape[0])) @ matrix
+        matrix = sparse.vstack([mixed, matrix[n_main * n :]], format="csr")
+    return data | {
+        "N": len(kept.rows),
+        "y": kept.rows.y,
+        "weight": kept.rows.weight,
+        "n_extra": len(kept.extra),
+        "extra": kept.extra,
+        "n_index": len(kept.index),
+        "index": kept.index,
+        "n_linear": matrix.shape[0],
+        "n_table": matrix.shape[1],
+        "n_entries": matrix.nnz,
+        "entry_value": matrix.data,
+        "entry_column": matrix.indices + 1,
+        "entry_start": matrix.indptr + 1,
+    }

@@ -1,0 +1,1 @@
+"""Choose the coordinates that NUTS moves in. They set the speed, and never the posterior."""

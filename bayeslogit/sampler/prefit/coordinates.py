@@ -1,0 +1,98 @@
+"""Turn the rough fit into the program's pre-fit data."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from bayeslogit.sampler.prefit.laplace import Approximation
+from bayeslogit.sampler.prefit.sites import Site, site
+from bayeslogit.sampler.prefit.spread import Spread
+from bayeslogit.sampler.ragged import joined, stacked
+from bayeslogit.sampler.unknowns import Unknowns, flattened
+
+
+def coordinates(unknowns: Unknowns, fit: Approximation) -> dict[str, Any]:
+    """Return the data that the Stan program marks as pre-fit."""
+    sites = [site(fit, k, unknowns.effects) for k in range(len(fit.effects))]
+    x, x_root, shear = _population(unknowns, fit)
+    knees = [_knee(*pair) for pair in zip(fit.spreads, sites, strict=True)]
+    free = [_free_sds(*pair) for pair in zip(fit.spreads, knees, strict=True)]
+    free += [_free_correlations(spread) for spread in fit.spreads if spread.block.cor_prior]
+
+    is_scaled = np.zeros(unknowns.P)
+    is_scaled[unknowns.coefficients[unknowns.main[0]]] = 1
+    scales = [at for name, at in unknowns.constants.items() if unknowns.parameters[name].is_scale]
+    singles = stacked([s.coupling[:, 0] for s in sites if s.curvature.size == 1])
+    others = stacked(
+        [c for s in sites if s.curvature.size > 1 for c in s.coupling.transpose(2, 0, 1)]
+    )
+    return {
+        "origin": joined([x, *(centre for centre, _ in free)]),
+        "basis": linalg.block_diag(x_root, np.diag(joined([error for _, error in free]))),
+        "shear": shear,
+        "sd_knee": joined(knees),
+        "scale_at": scales[0] + 1 if scales and fit.linear.size else 0,
+        "is_scaled": is_scaled,
+        "R": [len(s.helper_pull) for s in sites],
+        "level_weight": joined([_level_weight(s) for s in sites]),
+        "curvature_root": stacked([np.linalg.cholesky(s.curvature).T for s in sites]),
+        "n_site": len(others),
+        "site_width": others.shape[1],
+        "site": others,
+        "n_single": len(singles),
+        "single_width": singles.shape[1],
+        "single_site": singles,
+        "data_pull": joined([np.append(flattened(s.pull), s.helper_pull) for s in sites]),
+        "n_nesting": [s.nesting.nnz for s in sites],
+        "nesting_value": joined([s.nesting.data for s in sites]),
+        "nesting_column": joined([s.nesting.indices + 1 for s in sites]),
+        "nesting_start": joined([s.nesting.indptr + 1 for s in sites]),
+    }
+
+
+def _population(unknowns: Unknowns, fit: Approximation) -> tuple[np.ndarray, ...]:
+    """Return x's origin, the root of its covariance given u, and its regression on u."""
+    P, cuts = unknowns.P, unknowns.thresholds
+    root = linalg.solve_triangular(
+        np.linalg.cholesky(fit.curvature.top[:, :P]), np.eye(P), lower=True
+    ).T
+    with_x = [flattened(rows[..., :P]) for rows in fit.curvature.levels]
+    shear = root @ (root.T @ np.concatenate([np.zeros((0, P)), *with_x]).T)
+
+    # The program holds the logs of the gaps between thresholds.
+    x, slope = fit.x.copy(), np.eye(P)
+    gaps, later = np.diff(x[cuts]), slice(cuts.start + 1, cuts.stop)
+    x[later] = np.log(gaps)
+    slope[later] = np.diff(slope[cuts], axis=0) / gaps[:, None]
+    shear = slope @ shear
+    return x + shear @ joined([flattened(part) for part in fit.effects]), slope @ root, shear
+
+
+def _level_weight(site: Site) -> np.ndarray:
+    # The program has no matrix to hold the curvature of a block of one.
+    return site.level_weight * (site.curvature.item() if site.curvature.size == 1 else 1)
+
+
+def _knee(spread: Spread, site: Site) -> np.ndarray:
+    """Return the SDs below which the data can barely tell them from zero."""
+    noise = np.diag(site.curvature) * site.level_weight.mean()
+    knee = (noise + 4 * np.exp(-2 * spread.prior.centre)) ** -0.5
+    # A density that vanishes or explodes at zero is smooth in logs alone.
+    even = [
+        p.name in ("student_t", "normal", "cauchy", "exponential", "flat")
+        for p in spread.block.sd_priors
+    ]
+    return np.where(even, knee, 1e-12 * np.exp(spread.log_sd))
+
+
+def _free_sds(spread: Spread, knee: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    free = np.arcsinh(np.exp(spread.log_sd) / knee)
+    return free, np.tanh(free) * spread.log_sd_error
+
+
+def _free_correlations(spread: Spread) -> tuple[np.ndarray, np.ndarray]:
+    factor = np.linalg.cholesky(spread.cor)
+    left = np.sqrt(1 - (np.cumsum(factor**2, axis=1) - factor**2).clip(max=1 - 1e-12))
+    below = np.tril_indices(len(factor), -1)
+    return np.arctanh(factor[below] / left[below]), spread.cor_error[below]

@@ -1,0 +1,46 @@
+"""How to run the chains."""
+
+from dataclasses import dataclass, replace
+
+# The pre-fit leaves little to learn but the step size.
+SHORT_WARMUP = 100
+# Scales estimated from a shorter warm-up than this are noisier than the pre-fit's.
+METRIC_WARMUP = 300
+USUAL_ADAPT_DELTA = 0.8
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of one run. None means the sampler's own choice."""
+
+    chains: int = 4
+    draws: int = 1000
+    warmup: int | None = None
+    cores: int | None = None
+    seed: int = 0
+    adapt_delta: float | None = None
+    prior_only: bool = False
+    progress: bool = True
+
+    @property
+    def warmup_length(self) -> int:
+        return SHORT_WARMUP if self.warmup is None else self.warmup
+
+    @property
+    def adapts_metric(self) -> bool:
+        return self.warmup_length >= METRIC_WARMUP
+
+    @property
+    def target_acceptance(self) -> float:
+        return USUAL_ADAPT_DELTA if self.adapt_delta is None else self.adapt_delta
+
+    def more_careful(self) -> "Settings":
+        """Return settings for another try: a longer warm-up and smaller steps."""
+        return replace(
+            self,
+            warmup=max(self.warmup_length, min(1000, max(500, 2 * self.warmup_length))),
+            adapt_delta=round(1 - (1 - self.target_acceptance) / 4, 9),
+        )
+
+    def describe(self) -> str:
+        return f"warmup={self.warmup_length}, adapt_delta={self.target_acceptance:g}"

@@ -1,0 +1,296 @@
+"""Stan's log density against one written here from the model's definition.
+
+The program's coordinates are mapped to the model's parameters by the program itself, and the
+Jacobian of that map is taken by finite differences. So nothing here knows how the map works.
+"""
+
+import json
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import linalg, special, stats
+from stanio.json import write_stan_json
+
+import bayeslogit as bl
+from bayeslogit.sampler import compiler, program
+from bayeslogit.sampler.inputs import prepare
+from bayeslogit.sampler.outputs import needed, to_draws
+
+STEP = 1e-5
+
+
+def experiment(n=240):
+    rng = np.random.default_rng(3)
+    d = pd.DataFrame(
+        {
+            "x": rng.choice([-1.0, 0.5, 2.0], n),
+            "w": rng.normal(3, 1, n),
+            "a": rng.choice(["p", "q"], n),
+            "g": rng.choice(5, n, p=[0.4, 0.3, 0.15, 0.1, 0.05]),
+            "h": rng.choice(2, n),
+            "k": rng.choice(4, n),
+            "n": rng.integers(1, 6, n),
+            "wt": rng.choice([0, 0.5, 1, 2.5], n),
+        }
+    )
+    d["between"] = d.g % 2
+    eta = 0.5 * d.x + rng.normal(size=5)[d.g] + rng.normal(size=(5, 2))[d.g, d.h]
+    d["real"] = 50 + 4 * (eta + rng.normal(size=n))
+    d["bit"] = rng.binomial(1, special.expit(eta))
+    d["hits"] = rng.binomial(d.n, special.expit(eta))
+    d["count"] = rng.poisson(np.exp(eta / 2))
+    d["rating"] = 1 + np.digitize(eta + rng.logistic(size=n), [-1, 0.5, 2])
+    d["choice"] = np.array(["i", "e", "u", "u"])[d.rating - 1]
+    d[["c1", "c2", "c3"]] = rng.multinomial(d.n, [0.2, 0.3, 0.5])
+    return d
+
+
+def case(formula, family, link=None, *priors, **options):
+    name = f"{family}-{link}-{formula}"
+    return pytest.param(
+        formula, {"family": family, "link": link, "prior": priors} | options, id=name
+    )
+
+
+LINKS = ("logit", "probit", "cloglog")
+CASES = [
+    *(case("bit ~ x*a + between + (x*a|g) + (1|k)", "bernoulli", link) for link in LINKS),
+    *(case("hits | trials(n) + weights(wt) ~ x + w + (w||g)", "binomial", link) for link in LINKS),
+    *(case("bit ~ x + (1|g)", "psychometric", link) for link in LINKS),
+    case(["hits | trials(n) ~ x + (x|g)", "guess = 0.1", "lapse ~ 1 + (1|g)"], "psychometric"),
+    case(["bit ~ x", "guess ~ a"], "psychometric", None, bl.prior("normal(0, 0.2)", "lapse")),
+    case("real ~ 1", "gaussian"),
+    case("real ~ x + w", "gaussian", default_priors="brms"),
+    case("real | weights(wt) ~ x + between + (x|g/h) + (1|g:h:a)", "gaussian"),
+    case("real ~ 0 + Intercept + x + offset(w) + (0 + a|g) + (1|k) + (1|g:k)", "gaussian"),
+    case(["real ~ x + (x|i|g)", "sigma ~ a + (1|i|g)"], "gaussian"),
+    case(["real ~ x + (1|g)", "sigma = 3"], "gaussian"),
+    case(
+        "real ~ x + w + (x + w + a|g) + (1|k) + (1|h)",
+        "lognormal",
+        None,
+        bl.prior("cauchy(0.1, 2)", coef="x"),
+        bl.prior("normal(-1, 3)", coef="w"),
+        bl.prior("inv_gamma(2, 0.5)", "sigma"),
+        bl.prior("exponential(2)", "sd", group="k"),
+        bl.prior("gamma(2, 5)", "sd", group="h"),
+        bl.prior("lognormal(-2, 1)", "sd", group="g", coef="x"),
+        bl.prior("cauchy(0, 1)", "sd", group="g", coef="w"),
+        bl.prior("lkj(3.5)", "cor"),
+    ),
+    case("real | weights(wt) ~ x + (x|g)", "student"),
+    case(["real ~ x + (1|g)", "sigma ~ a"], "student"),
+    case(["real ~ x", "nu ~ a"], "student"),
+    case(["real ~ x", "sigma ~ a", "nu ~ x"], "student"),
+    case("count | weights(wt) ~ x + offset(log(n)) + (1|g)", "poisson"),
+    case("count ~ 0 + (1|g)", "poisson"),
+    case("count | weights(wt) ~ x + (1|g)", "negbinomial"),
+    case(["count ~ x + (1|g)", "shape ~ a"], "negbinomial"),
+    *(case("rating | weights(wt) ~ x + w + (x|g)", "cumulative", link) for link in LINKS[:2]),
+    *(
+        case(["rating ~ x + (1|g)", "disc ~ 0 + w + (1|k)"], "cumulative", link)
+        for link in LINKS[:2]
+    ),
+    case(["rating ~ x + (x|g)", "disc ~ 1 + (1|g)"], "cumulative"),
+    case("I(1 + bit) ~ 1", "cumulative"),
+    case("choice ~ x + w + (1|g)", "categorical"),
+    case("cbind(c1, c2, c3) | trials(n) ~ x + (x|i|g) + (1|k)", "multinomial"),
+]
+
+
+def log_prior(prior, value):
+    laws = {
+        "student_t": stats.t,
+        "normal": stats.norm,
+        "cauchy": stats.cauchy,
+        "exponential": lambda rate: stats.expon(scale=1 / rate),
+        "gamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
+        "inv_gamma": lambda shape, scale: stats.invgamma(shape, scale=scale),
+        "lognormal": lambda centre, scale: stats.lognorm(scale, scale=np.exp(centre)),
+        "beta": stats.beta,
+    }
+    return 0 if prior.name == "flat" else laws[prior.name](*prior.arguments).logpdf(value)
+
+
+def log_likelihood(spec, linear, constants, thresholds):
+    y, trials, name = spec.response.y, spec.response.trials, spec.family.name
+    cdf = {"probit": stats.norm, "cloglog": stats.gumbel_l}.get(spec.link.name, stats.logistic).cdf
+    undo = {"nu": lambda v: 1 + np.exp(v), "guess": special.expit, "lapse": special.expit}
+    p = dict(spec.fixed) | constants | {k: undo.get(k, np.exp)(v) for k, v in linear.items()}
+    if spec.family.kind == "nominal":
+        chances = special.softmax(
+            np.column_stack([0 * y[:, 0] if y.ndim > 1 else 0 * y, *linear.values()]), 1
+        )
+        counts = y if y.ndim > 1 else np.eye(chances.shape[1])[y.astype(int)]
+        return stats.multinomial.logpmf(counts, counts.sum(axis=1), chances)
+    eta = linear["mu"]
+    if spec.family.kind == "binary":
+        guess, lapse = p.get("guess", 0), p.get("lapse", 0)
+        rate = guess + (1 - guess - lapse) * cdf(eta)
+        return stats.binom.logpmf(y, 1 if trials is None else trials, rate)
+    if name == "cumulative":
+        cuts, y = np.r_[-np.inf, thresholds, np.inf], y.astype(int)
+        return np.log(cdf(p["disc"] * (cuts[y + 1] - eta)) - cdf(p["disc"] * (cuts[y] - eta)))
+    return {
+        "gaussian": lambda: stats.norm.logpdf(y, eta, p["sigma"]),
+        "lognormal": lambda: stats.lognorm.logpdf(y, p["sigma"], scale=np.exp(eta)),
+        "student": lambda: stats.t.logpdf(y, p["nu"], eta, p["sigma"]),
+        "poisson": lambda: stats.poisson.logpmf(y, p["mu"]),
+        "negbinomial": lambda: stats.nbinom.logpmf(
+            y, p["shape"], p["shape"] / (p["shape"] + p["mu"])
+        ),
+    }[name]()
+
+
+def log_posterior(spec, draws, i, prior_only):
+    total, linear, thresholds = 0.0, {}, draws.thresholds[0, i]
+    for predictor in spec.predictors:
+        b = draws.coefficients[predictor.name][0, i]
+        linear[predictor.name] = predictor.X @ b + predictor.offset
+        at_means = predictor.X.mean(axis=0) @ b
+        total += sum(
+            map(log_prior, predictor.priors, np.r_[at_means, b[1:]] if predictor.centred else b)
+        )
+        if predictor.name == "mu":
+            total += sum(map(log_prior, spec.threshold_priors, thresholds - at_means))
+    for block, drawn in zip(spec.blocks, draws.blocks, strict=True):
+        sd, cor, effects = drawn.sd[0, i], drawn.cor[0, i], drawn.effects[0, i]
+        total += sum(map(log_prior, block.sd_priors, sd))
+        total += stats.multivariate_normal(cov=cor).logpdf(effects / sd).sum()
+        total -= len(effects) * np.log(sd).sum()
+        if block.cor_prior:
+            total += (block.cor_prior.arguments[0] - 1) * np.linalg.slogdet(cor)[1]
+        for m, (name, _) in enumerate(block.coefficients):
+            linear[name] = linear[name] + block.Z[:, m] * effects[block.codes, m]
+    constants = {name: value[0, i] for name, value in draws.constants.items()}
+    total += sum(log_prior(spec.constants[name], value) for name, value in constants.items())
+    if prior_only:
+        return total
+    weights = 1 if spec.response.weights is None else spec.response.weights
+    return total + np.sum(weights * log_likelihood(spec, linear, constants, thresholds))
+
+
+def as_matrix(spec, draws):
+    parts = [*draws.coefficients.values(), draws.thresholds]
+    parts += [value[..., None] for value in draws.constants.values()]
+    for block, drawn in zip(spec.blocks, draws.blocks, strict=True):
+        parts += [drawn.sd, drawn.effects.reshape(1, drawn.sd.shape[1], -1)]
+        if block.cor_prior:
+            parts.append(drawn.cor[..., *np.tril_indices(drawn.sd.shape[-1], -1)])
+    return np.concatenate(parts, axis=-1)[0]
+
+
+def read_table(path):
+    header, *lines = (line for line in path.read_text().splitlines() if not line.startswith("#"))
+    return header.replace(".", "[").split(","), np.loadtxt(lines, delimiter=",", ndmin=2)
+
+
+class Program:
+    def __init__(self, inputs, folder):
+        self.inputs, self.folder = inputs, folder
+        self.executable = compiler.executable(program.stancode(), progress=False)
+        self.n_t = len(inputs.data["origin"])
+        self.size = self.n_t + len(inputs.data["data_pull"])
+        write_stan_json(str(folder / "data.json"), inputs.data)
+
+    def _run(self, *method):
+        command = [self.executable, *method, "data", "file=data.json"]
+        command += ["output", "file=out.csv", "sig_figs=18"]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        return self.folder / "out.csv"
+
+    def density(self, points):
+        """Return the log density and its gradient."""
+        (self.folder / "points.json").write_text(json.dumps({"params_r": points.tolist()}))
+        output = self._run("log_prob", "unconstrained_params=points.json")
+        table = read_table(output)[1]
+        return table[:, 0], table[:, 1:]
+
+    def draws(self, points):
+        """Return the model's parameters, from chains that stay where they start."""
+        for i, point in enumerate(points, 1):
+            start = {"t": point[: self.n_t].tolist(), "z": point[self.n_t :].tolist()}
+            (self.folder / f"start_{i}.json").write_text(json.dumps(start))
+        chains = f"num_chains={len(points)}"
+        self._run("sample", "num_samples=1", chains, "algorithm=fixed_param", "init=start.json")
+        files = [read_table(self.folder / f"out_{i + 1}.csv") for i in range(len(points))]
+        output = needed(files[0][0], np.vstack([table for _, table in files]))
+        output = {
+            name: v if v.size or "__" not in name else output["lp__"] for name, v in output.items()
+        }
+        return to_draws(self.inputs, {name: values[None] for name, values in output.items()})
+
+
+def mismatch(stan, spec, point, prior_only):
+    """Return Stan's log density of the model's parameters at a point, less the one above."""
+    steps = STEP * np.eye(stan.size)
+    draws = stan.draws(np.vstack([point, point + steps, point - steps]))
+    ahead, behind = np.split(as_matrix(spec, draws)[1:], 2)
+    jacobian = (ahead - behind).T / (2 * STEP)
+
+    # Helper variables add directions that leave the parameters alone. Integrate them out: the
+    # density is Gaussian along them, which the second differences confirm.
+    spare = linalg.null_space(jacobian / np.linalg.norm(jacobian, axis=1)[:, None]).T
+    assert len(spare) == stan.size - len(jacobian) == sum(stan.inputs.data["R"])
+    density, gradient = stan.density(np.vstack([point, point + spare, point + 2 * spare]))
+    slope, once, twice = np.split(gradient @ spare.T, [1, 1 + len(spare)])
+    np.testing.assert_allclose(slope - once, once - twice, atol=1e-4)
+    integral = (
+        slope[0] @ np.linalg.solve(slope - once, slope[0]) - np.linalg.slogdet(slope - once)[1]
+    )
+
+    volume = np.linalg.slogdet(np.vstack([jacobian, spare]))[1]
+    return density[0] + integral / 2 - volume - log_posterior(spec, draws, 0, prior_only)
+
+
+def spoil(data, rng):
+    """Make the pre-fit wrong in every part."""
+    for name in ("shear", "data_pull", "nesting_value", "curvature_root"):
+        data[name] = data[name] * rng.uniform(0.5, 1.5, np.shape(data[name]))
+    data["curvature_root"] *= 2
+    data["level_weight"] = 9 * data["level_weight"] * rng.uniform(1, 3, len(data["level_weight"]))
+    data["sd_knee"] = data["sd_knee"] * rng.uniform(0.5, 2, len(data["sd_knee"]))
+    for name in ("site", "single_site"):
+        data[name] = data[name] * rng.uniform(0.1, 0.3, data[name].shape)
+    size = len(data["origin"])
+    data["origin"] = data["origin"] + data["basis"] @ rng.normal(0, 0.5, size)
+    data["basis"] = data["basis"] @ (
+        np.eye(size) + rng.normal(0, 0.3 / np.sqrt(size), (size, size))
+    )
+
+
+def check(formula, options, folder, *, prior_only=False, spoiled=False):
+    rng = np.random.default_rng(1)
+    spec = bl.Model(formula, experiment(), **options).description.spec
+    inputs = prepare(spec, prior_only=prior_only)
+    if spoiled:
+        spoil(inputs.data, rng)
+    stan = Program(inputs, folder)
+    first, second = rng.normal(size=(2, stan.size))
+    if inputs.data["K"] and inputs.data["sd_knee"][0] > 1e-6:
+        # The first SD's sign is flipped at one of the points.
+        at = inputs.data["P"]
+        step = inputs.data["basis"] @ second[: stan.n_t]
+        step[at] = -2 * inputs.data["origin"][at]
+        second[: stan.n_t] = np.linalg.solve(inputs.data["basis"], step)
+    # The error of central differences is near STEP squared; a dropped term is far above 1e-3.
+    difference = mismatch(stan, spec, first, prior_only) - mismatch(stan, spec, second, prior_only)
+    assert difference == pytest.approx(0, abs=1e-4)
+
+    steps = STEP * np.eye(stan.size)
+    density, gradient = stan.density(np.vstack([first, first + steps, first - steps]))
+    ahead, behind = np.split(density[1:], 2)
+    np.testing.assert_allclose(gradient[0], (ahead - behind) / (2 * STEP), atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("spoiled", [False, True], ids=["pre-fit", "wrong pre-fit"])
+@pytest.mark.parametrize(("formula", "options"), CASES)
+def test_the_density_and_its_gradient_are_exact(formula, options, spoiled, tmp_path):
+    check(formula, options, tmp_path, spoiled=spoiled)
+
+
+@pytest.mark.parametrize(("formula", "options"), [CASES[0], CASES[15], CASES[18], CASES[26]])
+def test_the_prior_alone_is_exact(formula, options, tmp_path):
+    check(formula, options, tmp_path, prior_only=True)
