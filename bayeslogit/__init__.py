@@ -1,19 +1,99 @@
 """Bayesian multilevel models with brms-style formulas, on Stan."""
 
-from importlib import import_module
-from typing import Any
+from bayeslogit import datasets
+from bayeslogit.classical import (
+    GlmFit,
+    WilsonRegression,
+    glm,
+    grid_cue_weights,
+    inv_logit,
+    logit,
+    lrt,
+    odds,
+    simulate_cue_listeners,
+    simulate_cue_methods,
+    wilson_interval,
+    wilson_regression,
+)
+from bayeslogit.errors import (
+    BayesLogitError,
+    BayesLogitWarning,
+    ConvergenceWarning,
+    DataError,
+    DataWarning,
+    FormulaError,
+    PriorError,
+    SamplerError,
+    StorageError,
+)
+from bayeslogit.fit import (
+    Diagnostics,
+    Elpd,
+    Estimates,
+    Fit,
+    Model,
+    brm,
+    compare,
+    interaction_plot,
+    load,
+)
+from bayeslogit.perception import (
+    CueWeights,
+    SignalDetection,
+    TerritorialMap,
+    boundary,
+    cue_weights,
+    psychometric,
+    signal_detection,
+    territorial_map,
+)
+from bayeslogit.planning import Power, Study
+from bayeslogit.priors import Prior, prior
 
-_HOMES = ("errors", "priors", "datasets", "fit", "classical", "perception", "planning")
+__version__ = "0.1.0"
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return import_module(f"bayeslogit.{name}")
-    for home in _HOMES:
-        try:
-            module = import_module(f"bayeslogit.{home}")
-        except ModuleNotFoundError:
-            continue
-        if name in getattr(module, "__all__", vars(module)):
-            return getattr(module, name)
-    raise AttributeError(name)
+__all__ = [
+    "BayesLogitError",
+    "BayesLogitWarning",
+    "ConvergenceWarning",
+    "CueWeights",
+    "DataError",
+    "DataWarning",
+    "Diagnostics",
+    "Elpd",
+    "Estimates",
+    "Fit",
+    "FormulaError",
+    "GlmFit",
+    "Model",
+    "Power",
+    "Prior",
+    "PriorError",
+    "SamplerError",
+    "SignalDetection",
+    "StorageError",
+    "Study",
+    "TerritorialMap",
+    "WilsonRegression",
+    "boundary",
+    "brm",
+    "compare",
+    "cue_weights",
+    "datasets",
+    "glm",
+    "grid_cue_weights",
+    "interaction_plot",
+    "inv_logit",
+    "load",
+    "logit",
+    "lrt",
+    "odds",
+    "prior",
+    "psychometric",
+    "signal_detection",
+    "simulate_cue_listeners",
+    "simulate_cue_methods",
+    "territorial_map",
+    "wilson_interval",
+    "wilson_regression",
+]

@@ -32,8 +32,10 @@ def _lapsing_log_rates(at: Conditional) -> Pair:
 def _binary_family(
     name: str, log_rates: Callable[[Conditional], Pair], rate: Callable[[Conditional], np.ndarray]
 ) -> Family:
-    def trials(at: Conditional) -> np.ndarray:
-        return np.ones(1, dtype=int) if at.trials is None else at.trials.astype(int)
+    def draw(rng: np.random.Generator, at: Conditional) -> np.ndarray:
+        if at.trials is None:
+            return (rng.random(at.eta.shape) < rate(at)).astype(int)
+        return rng.binomial(at.trial_counts, rate(at))
 
     def log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
         no, yes = log_rates(at)
@@ -50,8 +52,8 @@ def _binary_family(
         support="0 or 1, True or False, or one of two labels",
         in_support=lambda y: (y == 0) | (y == 1),
         log_density=log_density,
-        draw=lambda rng, at: rng.binomial(trials(at), rate(at)),
-        mean=lambda at: trials(at) * rate(at),
+        draw=draw,
+        mean=lambda at: at.trial_counts * rate(at),
         log_probabilities=lambda at: np.stack(log_rates(at), axis=-1),
         stan=name,
     )

@@ -63,10 +63,6 @@ def _multinomial_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
     return ways + (y * _nominal_log_probabilities(at)).sum(axis=-1)
 
 
-def _trials(at: Conditional) -> np.ndarray:
-    return np.ones(1, dtype=int) if at.trials is None else at.trials.astype(int)
-
-
 CUMULATIVE = replace(
     _choice_family("cumulative", "ordinal", _ordinal_log_probabilities),
     links=(LOGIT, PROBIT),
@@ -82,6 +78,6 @@ MULTINOMIAL = replace(
     has_trials=True,
     support="whole numbers, zero or more, that sum to the row's trials",
     log_density=_multinomial_log_density,
-    draw=lambda rng, at: rng.multinomial(_trials(at), CATEGORICAL.mean(at)),
-    mean=lambda at: _trials(at)[:, None] * CATEGORICAL.mean(at),
+    draw=lambda rng, at: rng.multinomial(at.trial_counts, CATEGORICAL.mean(at)),
+    mean=lambda at: at.trial_counts[:, None] * CATEGORICAL.mean(at),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -17,6 +18,9 @@ class Link:
     apply: Curve
     inverse: Curve
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
+
 
 @dataclass(frozen=True)
 class ProbabilityLink(Link):
@@ -24,6 +28,16 @@ class ProbabilityLink(Link):
 
     log_cdf: Curve
     log_survival: Curve
+
+
+# On arrays of draws these two are several times quicker than SciPy's expit and log_expit.
+def _logistic(eta: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-eta))
+
+
+def _log_logistic(eta: np.ndarray) -> np.ndarray:
+    return np.minimum(eta, 0) - np.log1p(np.exp(-np.abs(eta)))
 
 
 def _cloglog_log_survival(eta: np.ndarray) -> np.ndarray:
@@ -34,7 +48,7 @@ IDENTITY = Link("identity", np.asarray, np.asarray)
 LOG = Link("log", np.log, np.exp)
 LOG_ABOVE_ONE = Link("logm1", lambda value: np.log(value - 1), lambda eta: 1 + np.exp(eta))
 LOGIT = ProbabilityLink(
-    "logit", special.logit, special.expit, special.log_expit, lambda eta: special.log_expit(-eta)
+    "logit", special.logit, _logistic, _log_logistic, lambda eta: _log_logistic(-eta)
 )
 PROBIT = ProbabilityLink(
     "probit", special.ndtri, special.ndtr, special.log_ndtr, lambda eta: special.log_ndtr(-eta)
@@ -46,3 +60,9 @@ CLOGLOG = ProbabilityLink(
     lambda eta: np.log(-np.expm1(_cloglog_log_survival(np.maximum(eta, -700)))),
     _cloglog_log_survival,
 )
+
+LINKS = {link.name: link for link in (IDENTITY, LOG, LOG_ABOVE_ONE, LOGIT, PROBIT, CLOGLOG)}
+
+
+def _named(name: str) -> Link:
+    return LINKS[name]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class Conditional:
     thresholds: np.ndarray | None = None  # (..., categories - 1), for ordinal families
     trials: np.ndarray | None = None  # (rows,); None is one trial a row
 
+    @property
+    def trial_counts(self) -> np.ndarray:
+        return np.ones(1, dtype=int) if self.trials is None else self.trials.astype(int)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
@@ -64,3 +69,9 @@ class Family:
     # parameter on its link scale. For the others it follows from `log_probabilities`.
     information: Callable[[Conditional], tuple[np.ndarray | float, ...]] | None = None
     stan: str  # The likelihood's template under stan/likelihoods/.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Its functions cannot be pickled, so it goes to other processes by name.
+        from bayeslogit.families import find_family
+
+        return partial(find_family, has_trials=self.has_trials), (self.name,)

@@ -3,11 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-from bayeslogit.families import FAMILIES
+from bayeslogit.families import FAMILIES, links
 
 # The program numbers these from 1.
 LIKELIHOODS = tuple(dict.fromkeys(family.stan for family in FAMILIES))
-LINKS = ("identity", "log", "logm1", "logit", "probit", "cloglog")
+LINKS = tuple(links.LINKS)
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the parts inside the package, and a checkout beside it.

@@ -55,7 +55,7 @@ def tabulate(unknowns: Unknowns, source: np.ndarray) -> tuple[sparse.csr_array, 
 
 
 def _distinct_nonzero(design: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
-    """Return the distinct rows of a stacked design, but for zeros, and the matrix that picks them."""
+    """Return a stacked design's distinct rows, but for zeros, and the matrix that picks them."""
     design = design.reshape(design.shape[0] * design.shape[1], design.shape[2])
     (used,) = np.nonzero(design.any(axis=1))
     first, position = distinct(design[used])
