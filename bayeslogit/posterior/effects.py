@@ -10,9 +10,9 @@ from bayeslogit.design import frames
 from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
-from bayeslogit.posterior.grid import At
 from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
+from bayeslogit.posterior.named import At
 from bayeslogit.posterior.options import known_options, one_of, whole_number
 
 _STEPS = 60

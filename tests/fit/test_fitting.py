@@ -9,7 +9,7 @@ import pytest
 
 import bayeslogit as bl
 from bayeslogit.errors import BayesLogitWarning, SamplerError
-from bayeslogit.fit import attempts, fitting, load
+from bayeslogit.fit import attempts, fitting
 from bayeslogit.posterior.diagnostics import Diagnostics
 from tests.handmade import frame, made_up_fit, random_draws
 
@@ -173,7 +173,7 @@ def test_what_cannot_change_the_draws_loads_the_file(stan, tmp_path):
     assert len(stan.calls) == 2
     assert again.draws().equals(first.draws())
     assert again.predict().table.index.equals(data.index)
-    assert repr(load(tmp_path / "fit.nc")) == repr(first)
+    assert repr(bl.load(tmp_path / "fit.nc")) == repr(first)
 
 
 def test_finished_draws_outlive_a_failed_save(stan, tmp_path, monkeypatch):

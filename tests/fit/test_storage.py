@@ -14,7 +14,6 @@ import pytest
 import xarray as xr
 
 import bayeslogit as bl
-from bayeslogit.fit import load
 from bayeslogit.model import description, layout
 from bayeslogit.priors.distribution import Distribution
 from tests.handmade import fit_of, frame, made_up_fit
@@ -50,7 +49,7 @@ def path(tmp_path, content):
 def test_a_fit_comes_back_the_same(family, tmp_path):
     fit = fit_of(family)
     fit.save(tmp_path / "fit.nc")
-    for other in (load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit))):
+    for other in (bl.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit))):
         assert_same_fit(fit, other)
         new = D.assign(g="new")
         simulated = [one.predict(new, kind="response", new_levels="sample") for one in (fit, other)]
@@ -73,13 +72,13 @@ def test_any_names_labels_and_index_are_kept(index, tmp_path):
     formula = "`y/2` ~ `F1 (Hz)` + on + (1 | chain:`a/b`) + (1 | chain)"
     fit = made_up_fit(formula, data.set_axis(index), contrasts="sum")
     fit.save(tmp_path / "fit.nc")
-    assert_same_fit(fit, load(tmp_path / "fit.nc"))
+    assert_same_fit(fit, bl.load(tmp_path / "fit.nc"))
 
 
 def test_a_new_process_without_a_compiler_predicts_alike(path):
     script = """if True:
         import sys, pandas as pd, bayeslogit as bl
-        fit = bl.load(sys.argv[1])
+        fit = bl.bl.load(sys.argv[1])
         new = pd.DataFrame({"x": [0.5], "f": "b", "g": "c"})
         print([fit.predict(new).values.sum().item(), fit.hypothesis("fb > fc").values.sum().item()])
     """
@@ -94,7 +93,7 @@ def test_a_new_process_without_a_compiler_predicts_alike(path):
 
 
 def test_the_file_of_format_1_still_opens():
-    fit = load(KEPT / "format_1.nc")
+    fit = bl.load(KEPT / "format_1.nc")
     expected = json.loads((KEPT / "format_1.json").read_text())
     assert fit.summary()["mean"].to_dict() == pytest.approx(expected["means"])
     assert fit.model.priors["prior"].to_dict() == expected["priors"]
@@ -111,14 +110,14 @@ def test_later_default_priors_do_not_reach_a_saved_fit(path, monkeypatch):
         lambda *args: [replace(t, default=later) for t in targets(*args)],
     )
     assert set(bl.Model("y ~ x", D).priors["prior"]) == {"normal(0, 9)"}
-    assert_same_fit(load(path), SMALL)
+    assert_same_fit(bl.load(path), SMALL)
 
 
 def test_a_later_change_of_coding_is_refused(path, monkeypatch):
     matrix = layout.Design.matrix
     monkeypatch.setattr(layout.Design, "matrix", lambda *args: -matrix(*args))
     with pytest.raises(bl.BayesLogitError, match="would not build the model"):
-        load(path)
+        bl.load(path)
 
 
 def truncate(path):
@@ -153,7 +152,7 @@ def other_netcdf(path):
 def test_other_files_are_neither_read_nor_replaced(spoil, message, path):
     spoil(path)
     before = path.read_bytes()
-    for call in (load, SMALL.save, lambda file: SMALL.model.fit(file=file)):
+    for call in (bl.load, SMALL.save, lambda file: SMALL.model.fit(file=file)):
         with pytest.raises(bl.BayesLogitError, match=message):
             call(path)
     assert path.read_bytes() == before
@@ -162,13 +161,13 @@ def test_other_files_are_neither_read_nor_replaced(spoil, message, path):
 def test_one_changed_bit_is_noticed(path):
     flip_a_bit(path)
     with pytest.raises(bl.BayesLogitError, match="damaged"):
-        load(path)
+        bl.load(path)
 
 
 def test_bad_paths(tmp_path):
     for call, where, message in [
-        (load, tmp_path / "absent.nc", "cannot be read"),
-        (load, 3, "not a path"),
+        (bl.load, tmp_path / "absent.nc", "cannot be read"),
+        (bl.load, 3, "not a path"),
         (SMALL.save, tmp_path, "is a folder"),
         (lambda file: SMALL.model.fit(file=file), tmp_path / "no" / "fit.nc", "does not exist"),
     ]:
@@ -201,4 +200,4 @@ def test_saving_through_a_link_keeps_the_link_and_the_mode(path):
     fit_of("poisson").save(link)
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
-    assert load(path).layout.family.name == "poisson"
+    assert bl.load(path).layout.family.name == "poisson"
