@@ -1,7 +1,7 @@
 """Seconds that a user waits for a usable fit, from starting Python: R-hat under 1.01, ESS over 400.
 
 The first step installs Stan into a new cache, so it depends on the network. That cache's path has
-spaces and an accent, as users' paths do.
+spaces, a comma and an accent, as users' paths do.
 """
 
 import argparse
@@ -36,7 +36,7 @@ def main() -> None:
     print(measure.machine())
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        cache = Path(folder, "my étude (2)")
+        cache = Path(folder, "my étude (2), new")
         environment = os.environ | {"BAYESLOGIT_CACHE": str(cache), "CMDSTAN": ""}
         for step, model in STEPS.items():
             with measure.timed() as clock:

@@ -30,9 +30,6 @@ class Experiment:
     frame: pd.DataFrame  # The design, with a response that only stands in.
     population: Draws | None  # None for the prior.
 
-    def stancode(self) -> str:
-        return Model.of(rebuild(self.recipe, self.frame)).stancode()
-
     def simulate(self, seed: int | None) -> tuple[pd.DataFrame, Fit]:
         """Return simulated data, and a fit whose one draw is the truth behind them."""
         design, rng = rebuild(self.recipe, self.frame), np.random.default_rng(seed)

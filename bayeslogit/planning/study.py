@@ -23,7 +23,7 @@ from bayeslogit.planning.responses import with_response, with_stand_in
 from bayeslogit.posterior.options import known_options, refuse_unknown, whole_number
 from bayeslogit.posterior.summaries import check_prob
 from bayeslogit.runner import Checkpoint, run_jobs
-from bayeslogit.sampler import compiler
+from bayeslogit.sampler import compiler, stancode
 
 Truth: TypeAlias = Mapping[str, float] | pd.Series
 _SAMPLING_OPTIONS = ("chains", "draws", "warmup", "adapt_delta")
@@ -148,9 +148,7 @@ class Study:
         identity = repr([(label, digest) for label, (_, digest) in rehearsals.items()])
         checkpoint = None if folder is None else Checkpoint(Path(folder), identity)
         if executor is None:  # Compile here, where a progress bar or an error can be seen.
-            compiler.executable(
-                next(iter(self._experiments.values())).stancode(), progress=progress
-            )
+            compiler.executable(stancode(), progress=progress)
         with warnings.catch_warnings():  # Restores filters that an executor's threads may tangle.
             outcome = run_jobs(
                 analysis,

@@ -52,7 +52,8 @@ FLAGS = Flags(
 def executable(stan_code: str, *, progress: bool) -> Path:
     """Return the CmdStan executable for a program, compiling it unless it is in the cache."""
     toolchain = find(progress=progress)
-    identity = (str(toolchain.cmdstan), toolchain.stanc.stat().st_size, FLAGS)
+    version = os.path.getsize(_tool(toolchain.stanc, toolchain))
+    identity = (str(toolchain.cmdstan), version, FLAGS)
     folder = cache_folder() / "programs" / _digest(identity)
     program = folder / f"{_digest(stan_code)}{EXE}"
     if not os.path.exists(program):
@@ -179,6 +180,9 @@ def _cmdstan_commands(toolchain: Toolchain) -> tuple[list[str], list[str], list[
     if conda:
         compile_ += ["-I", str(conda / "include")]
         link += ["-L", str(conda / "lib")]
+        if "clang" in link[0]:  # Its default options for linking break on a comma in the path.
+            for sysroot in conda.glob("*-conda-linux-gnu/sysroot"):
+                link += ["--no-default-config", f"--sysroot={sysroot}"]
         if not WINDOWS:
             link += ["-Xlinker", "-rpath", "-Xlinker", str(conda / "lib")]
     return compile_, link, libraries
@@ -196,7 +200,7 @@ def _tool(name: str | Path, toolchain: Toolchain) -> str:
 
 def _failure(tool: str | Path, toolchain: Toolchain, output: str) -> SamplerError:
     return SamplerError(
-        f"The Stan program could not be compiled. Compiling needs about 3 GB of memory and some "
+        "The Stan program could not be compiled. Compiling needs about 4 GB of memory and some "
         f"free disk in {cache_folder()}. {_remedy(toolchain)} "
         f"{Path(tool).name} said:\n{output.strip()[-2000:]}"
     )

@@ -8,6 +8,7 @@ import asyncio
 import shutil
 import sys
 import threading
+from fnmatch import fnmatch
 from pathlib import Path
 
 from filelock import FileLock
@@ -37,10 +38,12 @@ async def _install(prefix: Path, specs: list[str]) -> None:
     downloads = prefix / ".downloads"
     records = await solve(
         ["conda-forge"],
-        specs,
+        [spec for spec in specs if not spec.startswith("!")],
         gateway=Gateway(cache_dir=downloads / "index"),
         virtual_packages=VirtualPackage.detect(),
     )
+    for pattern in (spec[1:] for spec in specs if spec.startswith("!")):
+        records = [record for record in records if not fnmatch(record.name.normalized, pattern)]
     reporter = _Downloads(records)  # type: ignore[abstract]  # Its other callbacks do nothing.
     await install(records, prefix, cache_dir=downloads / "packages", reporter=reporter)
     shutil.rmtree(downloads, ignore_errors=True)

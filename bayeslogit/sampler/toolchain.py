@@ -20,7 +20,9 @@ WINDOWS = sys.platform == "win32"
 EXE = ".exe" if WINDOWS else ""
 _CONDA_GCC = "g++" if WINDOWS else f"{platform.machine()}-conda-linux-gnu-c++"
 # On Linux CmdStan's package brings gcc, which takes twice as long as clang to compile our program.
-_PACKAGES = [f"cmdstan={VERSION}", *(["clangxx=21"] if sys.platform == "linux" else [])]
+# It is left out, with the run-time libraries that we do not link.
+_ON_LINUX = ("clangxx=21", "!g??_*", "!*compiler-rt*", "!libsanitizer")
+_PACKAGES = (f"cmdstan={VERSION}", *(_ON_LINUX if sys.platform == "linux" else ()))
 # Settings meant for the user's other builds, which make and the compiler would pick up.
 _FOREIGN = re.compile(r"(C|CXX|CPP|LD|MAKE)FLAGS|LDLIBS|CPATH|CPLUS_INCLUDE_PATH|STAN_.*|MATH|O")
 
@@ -70,7 +72,10 @@ def installed(*, progress: bool) -> Toolchain:
 
 
 def install(name: str, specs: Sequence[str], *, progress: bool) -> Path:
-    """Return a prefix in the cache that holds these conda-forge packages."""
+    """Return a prefix in the cache that holds these conda-forge packages.
+
+    A spec of "!pattern" leaves out the dependencies whose names match.
+    """
     prefix = cache_folder() / f"{name}-{sys.platform}-{platform.machine()}"
     marker = prefix / ".complete"
     if os.path.exists(marker):
@@ -78,11 +83,12 @@ def install(name: str, specs: Sequence[str], *, progress: bool) -> Path:
 
     from tqdm import tqdm
 
+    wanted = ", ".join(spec for spec in specs if not spec.startswith("!"))
     with writing_to_cache():
         prefix.parent.mkdir(parents=True, exist_ok=True)
         log = tempfile.TemporaryFile("w+", dir=prefix.parent, errors="replace")  # noqa: SIM115
     if progress:
-        print(f"Installing {', '.join(specs)} from conda-forge into {prefix}, once.", flush=True)
+        print(f"Installing {wanted} from conda-forge into {prefix}, once.", flush=True)
     script = [sys.executable, "-P", str(Path(__file__).with_name("installer.py"))]
     with (
         log,
@@ -96,7 +102,7 @@ def install(name: str, specs: Sequence[str], *, progress: bool) -> Path:
         if not marker.exists():
             log.seek(0)
             raise SamplerError(
-                f"Could not install {', '.join(specs)} from conda-forge into {prefix}. The first "
+                f"Could not install {wanted} from conda-forge into {prefix}. The first "
                 "fit needs the network and 2 GB of disk: check the connection (HTTPS_PROXY, if "
                 "you use a proxy) and try again. Or set the environment variable CMDSTAN to a "
                 f"CmdStan that you already have. The installer said: {log.read().strip()[-1000:]}"
