@@ -69,11 +69,13 @@ def _figures(by_vtl: Fit, detection: Fit) -> dict[str, Any]:
     by_age = signal_detection(detection, "F_v", present=1, by="A_v")
     measures = by_age.sel(measure=["bias", "sensitivity"]).plot()
     measures.set(xlabel="logits", ylabel="")
+    # The observed rates pool everyone, so the curves to draw over them are the population's.
+    average = signal_detection(detection, "F_v", present=1, by="A_v", listener="average")
     return {
         "territorial_map": territories,
         "listener_boundaries": listeners,
         "bias_and_sensitivity": measures,
-        "roc": by_age.plot(),
+        "roc": average.plot(),
         "prior_check": by_vtl.model.fit(seed=1, prior_only=True).check(),
         "posterior_check": by_vtl.check(),
     }

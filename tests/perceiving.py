@@ -48,3 +48,9 @@ def predicted(fit, kind="link", groups="none", **columns):
     """The ordinary prediction for a frame, which knows nothing of grids: (draws, rows)."""
     frame = pd.DataFrame(columns, index=range(max(np.size(one) for one in columns.values())))
     return fit.predict(frame, kind=kind, groups=groups).values
+
+
+def monte_carlo_error(result):
+    """The standard error of each row's mean, from the means of 40 batches of draws."""
+    batches = result.values.reshape(40, -1, len(result)).mean(axis=1)
+    return batches.std(axis=0, ddof=1) / np.sqrt(40)
