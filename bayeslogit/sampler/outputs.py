@@ -47,7 +47,9 @@ def to_draws(inputs: Inputs, output: Mapping[str, np.ndarray]) -> Draws:
         for name, place in unknowns.constants.items()
     }
     blocks = _blocks(inputs, output)
-    stats = {key: output[name][..., 0].astype(kind) for key, (name, kind) in _STATS.items()}
+    stats: dict[str, np.ndarray] = {
+        key: output[name][..., 0].astype(kind) for key, (name, kind) in _STATS.items()
+    }
     return Draws(
         coefficients, thresholds, constants, tuple(blocks[k] for k in inputs.block_order), stats
     )

@@ -60,7 +60,7 @@ def starting_point(unknowns: Unknowns) -> np.ndarray:
         if predictor.name in typical:
             level = typical[predictor.name]
         else:
-            level = np.mean(_response_on_link_scale(spec)) if spec.family.to_link_scale else 0
+            level = np.mean(_response_on_link_scale(spec) if spec.family.to_link_scale else 0)
         X = predictor.X - unknowns.column_means[predictor.name]
         sizes = _sizes(X)
         fitted = np.linalg.lstsq(X / sizes, level - predictor.offset, rcond=1e-6)[0]

@@ -8,8 +8,12 @@ from scipy import linalg
 from bayeslogit.sampler.prefit.laplace import Approximation
 from bayeslogit.sampler.prefit.sites import Site, site
 from bayeslogit.sampler.prefit.spread import Spread
+from bayeslogit.sampler.prefit.stretch import stretch_data
 from bayeslogit.sampler.ragged import joined, stacked
 from bayeslogit.sampler.unknowns import Unknowns, flattened
+
+# SDs are the slowest to mix, and too few to limit the step size, so they move a little faster.
+_SD_STRIDE = 1.3
 
 
 def coordinates(unknowns: Unknowns, fit: Approximation) -> dict[str, Any]:
@@ -27,7 +31,7 @@ def coordinates(unknowns: Unknowns, fit: Approximation) -> dict[str, Any]:
     others = stacked(
         [c for s in sites if s.curvature.size > 1 for c in s.coupling.transpose(2, 0, 1)]
     )
-    return {
+    return stretch_data(unknowns, fit.stretch) | {
         "origin": joined([x, *(centre for centre, _ in free)]),
         "basis": linalg.block_diag(x_root, np.diag(joined([error for _, error in free]))),
         "shear": shear,
@@ -65,8 +69,10 @@ def _population(unknowns: Unknowns, fit: Approximation) -> tuple[np.ndarray, ...
     gaps, later = np.diff(x[cuts]), slice(cuts.start + 1, cuts.stop)
     x[later] = np.log(gaps)
     slope[later] = np.diff(slope[cuts], axis=0) / gaps[:, None]
-    shear = slope @ shear
-    return x + shear @ joined([flattened(part) for part in fit.effects]), slope @ root, shear
+    root, shear = slope @ root, slope @ shear
+    if fit.stretch:
+        root[fit.stretch.at] *= fit.stretch.error / np.linalg.norm(root[fit.stretch.at])
+    return x + shear @ joined([flattened(part) for part in fit.effects]), root, shear
 
 
 def _level_weight(site: Site) -> np.ndarray:
@@ -88,7 +94,7 @@ def _knee(spread: Spread, site: Site) -> np.ndarray:
 
 def _free_sds(spread: Spread, knee: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     free = np.arcsinh(np.exp(spread.log_sd) / knee)
-    return free, np.tanh(free) * spread.log_sd_error
+    return free, _SD_STRIDE * np.tanh(free) * spread.log_sd_error
 
 
 def _free_correlations(spread: Spread) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from bayeslogit.sampler.prefit import beliefs
 from bayeslogit.sampler.prefit.channels import Channels
 from bayeslogit.sampler.prefit.curvature import Curvature, Marginal, Nesting, contract
 from bayeslogit.sampler.prefit.spread import Spread
+from bayeslogit.sampler.prefit.stretch import Stretch, find_stretch
 from bayeslogit.sampler.rows import Rows
 from bayeslogit.sampler.unknowns import Unknowns, by_level, flattened, spans
 
@@ -32,6 +33,7 @@ class Approximation:
     spreads: list[Spread]
     curvature: Curvature
     marginals: list[Marginal]
+    stretch: Stretch | None
 
 
 def approximate(unknowns: Unknowns, rows: Rows) -> Approximation:
@@ -76,6 +78,7 @@ class _Problem:
             cuts = start[unknowns.thresholds]
             cuts[:] = np.sort(cuts) + self.prior.scale[unknowns.thresholds].cumsum() / 2
         self.gaps = np.diff(np.eye(self.P)[unknowns.thresholds], axis=0)
+        self.stretch = find_stretch(unknowns, rows, self.prior)
         self.point = np.r_[start, np.zeros(unknowns.Q)]
         self.spreads = [Spread.starting(unknowns, block) for block in self.blocks]
         self.doubt = np.zeros_like(self.offset)  # each channel's posterior SD
@@ -84,9 +87,12 @@ class _Problem:
         """Describe the present point, move on, and say whether the move was negligible."""
         x, linear = self.point[: self.P], self._channels(self.point) + self.offset
         pairs = [self.channels.derivatives(values) for values in self._around(linear)]
-        score, information = (sum(parts) / len(pairs) for parts in zip(*pairs, strict=True))
+        score, information = (np.mean(parts, axis=0) for parts in zip(*pairs, strict=True))
         gaps = self.gaps / (self.gaps @ x)[:, None]
         x_prior = np.diag(self.prior.precision(x)) + gaps.T @ gaps
+        if self.stretch:
+            held = gaps[self.stretch.at - self.unknowns.thresholds.start - 1]
+            x_prior += 1e3 * self.channels.rows.weight.sum() * np.outer(held, held)
         curvature = self._curvature(information, x_prior)
         alone = [curvature.marginal(k, within=False) for k in range(len(self.blocks))]
         marginals = [
@@ -96,7 +102,8 @@ class _Problem:
         for precision in (curvature.top[:, : self.P], *(m.x_precision for m in marginals)):
             if not np.isfinite(np.linalg.cholesky(precision)).all():
                 raise np.linalg.LinAlgError
-        here = Approximation(x, self._split(self.point), linear, self.spreads, curvature, marginals)
+        effects = self._split(self.point)
+        here = Approximation(x, effects, linear, self.spreads, curvature, marginals, self.stretch)
 
         gradient = self._pulled_back(score) - self._penalty(self.point, 0 * x_prior)
         gradient[: self.P] += self.prior.precision(x) * (self.prior.centre - x) + gaps.sum(axis=0)
