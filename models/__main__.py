@@ -17,7 +17,6 @@ class Tally:
     """What a run has found so far."""
 
     seconds: dict[str, float] = field(default_factory=dict)
-    programs: set[str] = field(default_factory=set)
     troubled: list[str] = field(default_factory=list)
     targets: dict[str, list[Check]] = field(default_factory=dict)
     derived: dict[str, list[Check]] = field(default_factory=dict)
@@ -37,7 +36,6 @@ def refit(name: str, seed: int, tally: Tally) -> None:
         print(f"Refused, as it should be. {refusal}")
         return
     tally.seconds[name] = time.perf_counter() - start
-    tally.programs.add(fit.model.stancode())
     health = fit.diagnostics
     print(f"{tally.seconds[name]:.1f} s, {health.retries} retries. {health.figures}")
     if not health.ok:
@@ -71,10 +69,7 @@ def conclude(tally: Tally) -> bool:
     ]
     tally.derived["comparisons"] = show(list(dict.fromkeys(checks)))
 
-    print(
-        f"\n== {len(tally.seconds)} models fitted in {sum(tally.seconds.values()):.0f} s", end=" "
-    )
-    print(f"from {len(tally.programs)} Stan programs. Times include any compiling.")
+    print(f"\n== {len(tally.seconds)} models fitted in {sum(tally.seconds.values()):.0f} s")
     for name in sorted(tally.seconds, key=tally.seconds.__getitem__, reverse=True)[:5]:
         print(f"{tally.seconds[name]:6.1f} s  {name}")
     print(f"Diagnostics not passed: {', '.join(tally.troubled) or 'none'}")

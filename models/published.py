@@ -42,7 +42,7 @@ class Score:
     def __init__(self, fit: bl.Fit) -> None:
         self.loo = fit.loo()
         (pointwise,) = fit.to_idata(log_likelihood=True)["log_likelihood"].data_vars.values()
-        weights = np.exp(pointwise.min(("chain", "draw")) - pointwise).to_numpy()
+        weights = np.exp(-(pointwise - pointwise.min(("chain", "draw"))).to_numpy())
         weights /= weights.mean(axis=(0, 1))
         # To first order, the estimate moves with the mean over draws of their summed weights.
         influence = np.minimum(weights, np.sqrt(weights[..., 0].size)).sum(axis=-1)
