@@ -27,7 +27,7 @@ from bayeslogit.posterior.derived import (
     Derived,
     band,
     has_draws,
-    sign_is_uncertain,
+    has_no_mean,
     without_moments,
 )
 from bayeslogit.posterior.fitted import Fitted
@@ -87,7 +87,7 @@ def boundary(
     -------
     Estimates
         `no_crossing` is the share of draws without a boundary, which the other columns leave out.
-        `outside` is the share beyond the data's range. Where the slope's 95% interval holds zero,
+        `outside` is the share beyond the data's range. Where the slope may be zero,
         `mean` and `sd` are NaN: use `median`. A classical fit adds Fieller's 95% limits.
     """
     layout = require_kind(fit, "boundary")
@@ -133,7 +133,7 @@ def locate(fit: Fitted, gap: Gap, along: str, within: tuple[float, float] = EVER
     crossing = find_crossing(
         gap, math.prod(fit.summariser.shape), *cue_range(fit.layout, along), within
     )
-    doubtful = bool(sign_is_uncertain(fit.summariser, crossing.slope))
+    doubtful = bool(has_no_mean(fit.summariser, crossing.x, crossing.slope))
     return Boundary(crossing.x, doubtful, crossing.count > 1)
 
 

@@ -15,7 +15,7 @@ from bayeslogit.posterior.derived import (
     Pictured,
     band,
     has_draws,
-    sign_is_uncertain,
+    has_no_mean,
     without_moments,
 )
 from bayeslogit.posterior.fitted import Fitted
@@ -48,7 +48,9 @@ class CueWeights(Pictured):
             columns += [self._classes == number for number in _CLASSES]
             names += [f"P({label})" for label in class_labels(*weights)]
         values = np.stack(columns, axis=-1)
-        doubtful = np.outer(sign_is_uncertain(fit.summariser, second), np.arange(len(names)) == 2)
+        doubtful = np.outer(
+            has_no_mean(fit.summariser, columns[2], second), np.arange(len(names)) == 2
+        )
         notes = [
             "The ratio is {0} over {1}, signed. The angle runs from 0 degrees (only {1}) to 90 "
             "(only {0}). It and the classes take each cue in the direction in which the typical "

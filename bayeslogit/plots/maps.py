@@ -1,5 +1,6 @@
 """Territorial maps in one cue or two."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from bayeslogit.plots.curves import Curve, draw_curve
 
 _SURE, _UNSURE = 0.3, 0.09  # How much of its colour a territory takes.
 _STRIP_GAP = 0.3
+_LEGEND_CHARACTERS = 50  # What fits across a journal's column.
 MOST_DETAILED = 4  # With more strips or panels than this, each is drawn small.
 _SMALLEST_NAMED = 0.02  # A territory's share of its panel.
 
@@ -179,6 +181,7 @@ def _add_legend(owner: Any, categories: Sequence[object], *, markers: bool, **pl
         handles.append((patch, point) if markers else patch)
     handles.append(Patch(facecolor=_tint(style.INK, _UNSURE)))
     labels = [*categories, "pale: 95% interval"]
-    columns = len(labels) if sum(len(str(label)) + 5 for label in labels) < 62 else 3
+    width = sum(len(str(label)) + 4 for label in labels)
+    columns = math.ceil(len(labels) / math.ceil(width / _LEGEND_CHARACTERS))
     spacing = {"handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 1.0}
     style.legend(owner, handles, labels, ncols=columns, borderaxespad=0.2, **spacing, **place)

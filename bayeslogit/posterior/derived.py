@@ -42,10 +42,16 @@ def probability_band(summariser: Summariser, values: np.ndarray, prob: float = 0
     return special.expit(band(summariser, special.logit(np.clip(values, 1e-9, 1 - 1e-9)), prob))
 
 
-def sign_is_uncertain(summariser: Summariser, values: np.ndarray, prob: float = 0.95) -> np.ndarray:
-    """Whether each interval holds zero, so that a ratio with this denominator has no mean."""
-    _, lower, upper = band(summariser, values, prob)
-    return (lower <= 0) & (upper >= 0)
+def has_no_mean(summariser: Summariser, ratio: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """Whether a ratio's denominator may be zero, which leaves its mean to a few extreme draws.
+
+    It may if its 95% interval holds zero, or if the ratio's SD is wider than its whole interval.
+    """
+    _, lower, upper = band(summariser, denominator)
+    _, low, high = band(summariser, ratio)
+    spread = summariser.columns(ratio.reshape(len(ratio), -1).T, 0.95).get("sd", np.zeros(low.size))
+    wild = spread.reshape(low.shape) > high - low + 1e-9 * np.abs(high)
+    return ((lower <= 0) & (upper >= 0)) | wild
 
 
 def without_moments(summariser: Summariser, values: np.ndarray, rows: np.ndarray) -> dict:
@@ -85,6 +91,12 @@ class Derived(Estimates):
         part = super().sel(labels, **by_name)
         options = {"extra": part.extra, "notes": self.notes, "name": self.name}
         return self.derive(part.values, part.labels, **options)
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw each row's estimate and interval, with the options of `Estimates.plot`."""
+        if "no_crossing" in self.extra:  # Zero is no landmark on a cue's own scale.
+            options.setdefault("reference", None)
+        return super().plot(ax, **options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         result = super().__array_ufunc__(ufunc, method, *inputs, **options)

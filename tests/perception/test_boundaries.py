@@ -71,6 +71,15 @@ def test_an_uncertain_slope_gives_no_mean_and_keeps_its_whole_interval():
     assert (found > 5).table["mean"].notna().all()
 
 
+def test_one_flat_draw_does_not_set_the_mean():
+    fit = chosen_fit("y ~ x", [-4, 1])
+    fit.sets.coefficients["mu"][0, 0, 1] = 1e-4
+    with pytest.warns(bl.BayesLogitWarning, match="no useful mean"):
+        row = bl.boundary(fit, "x").table.iloc[0]
+    assert np.isnan(row["mean"])
+    assert row["median"] == pytest.approx(4, abs=0.05)
+
+
 def test_a_curve_that_turns_back_is_followed_on_one_side():
     fit = chosen_fit("y ~ x + I(x^2)", [21, -10, 1], spread=0.005)  # (x - 3)(x - 7)
     with pytest.warns(bl.BayesLogitWarning, match="more than once"):

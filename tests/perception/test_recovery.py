@@ -49,7 +49,7 @@ def test_coding_transforms_and_units_leave_the_answers_the_same():
     heard = bl.territorial_map(plain, "x", "z", by="f").classify()
     sure = heard["certainty"] == 1
     assert sure.mean() > 0.8
-    assert (heard["category"][sure] == (eta[sure] > 0)).all()
+    assert ((heard["category"] == "success") == (eta > 0))[sure].all()
 
 
 @pytest.mark.parametrize("signal", [[0, 1], ["noise", "signal"]])
