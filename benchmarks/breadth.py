@@ -116,7 +116,7 @@ def main() -> None:
     parser.add_argument("--csv", type=Path, help="also write the table here")
     options = parser.parse_args()
     matplotlib.use("Agg")
-    warnings.simplefilter("ignore", bl.ConvergenceWarning)
+    warnings.simplefilter("ignore", bl.BayesLogitWarning)
     print(measure.machine())
     importing = [sys.executable, "-c", "import bayeslogit; bayeslogit.brm"]
     imports = [_seconds(lambda: subprocess.check_call(importing)) for _ in range(3)]

@@ -71,7 +71,8 @@ def summarise(draws: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
             "mean": float(x.mean()),
             "sd": float(x.std(ddof=1)),
             "mcse_mean": float(stats.mcse(x, method="mean")),
-            "mcse_sd": float(stats.mcse(x, method="sd")),
+            # ArviZ's own takes the ESS of x, too large for squares when draws alternate in sign.
+            "mcse_sd": float(stats.mcse((x - x.mean()) ** 2, method="mean") / (2 * x.std())),
             "ess_bulk": float(stats.ess(x, method="bulk")),
             "ess_tail": float(stats.ess(x, method="tail", prob=(0.05, 0.95))),
             "rhat": float(stats.rhat(x)),
