@@ -26,7 +26,7 @@ def _model_changes(old: Description, new: Description) -> list[str]:
         changed.append(f"its data ({len(old.index)} rows, now {len(new.index)})")
     elif columns := [name for name in shared if not _same_column(old, new, name)]:
         changed.append(f"its data ({listed(columns)})")
-    if any(old.contrasts[name] != new.contrasts[name] for name in shared):
+    if any(new.contrasts.get(name, coding) != coding for name, coding in old.contrasts.items()):
         changed.append("its contrasts")
     if old.response.categories != new.response.categories:
         changed.append("the coding of its response")

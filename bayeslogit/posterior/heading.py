@@ -27,12 +27,15 @@ def _modelled(layout: Layout) -> str:
 
 
 def _coding(layout: Layout) -> str:
-    def describe(name: str, levels: tuple[object, ...]) -> str:
-        if layout.contrasts[name] == "sum":
-            return f"{name} sum ({listed(levels[:-1], most=6)} against the mean)"
-        return f"{name} treatment (against {levels[0]!r})"
-
-    return "; ".join(describe(name, levels) for name, levels in layout.factors.items())
+    varying = (design for block in layout.blocks for _, design in block.parts)
+    designs = [*layout.predictors.values(), *varying]
+    texts = []
+    for part in (part for design in designs for term in design.parts for part in term):
+        if part.coding == "sum":
+            texts.append(f"{part.node} sum ({listed(part.levels[:-1], most=6)} against the mean)")
+        elif part.coding == "treatment":
+            texts.append(f"{part.node} treatment (against {part.levels[0]!r})")
+    return "; ".join(dict.fromkeys(texts))
 
 
 def model_heading(layout: Layout) -> str:

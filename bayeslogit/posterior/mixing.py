@@ -1,7 +1,7 @@
 """Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021).
 
-These equal ArviZ's. They work on all parameters at once because every fit waits for them, and
-importing ArviZ alone takes longer than sampling a small model.
+These equal ArviZ's, and are tested against them. They are written for all parameters at once
+because every fit waits for them, and importing ArviZ alone takes longer than a small fit.
 """
 
 import numpy as np

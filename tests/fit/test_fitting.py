@@ -195,6 +195,20 @@ def test_the_summary_says_what_is_modelled_and_escapes_html():
     assert not any(tag in fit._repr_html_() for tag in ("<b>", "<i>"))
 
 
+@pytest.mark.parametrize(
+    ("formula", "coding"),
+    [
+        ("y ~ f * x", "f sum ('a', 'b' against the mean)"),
+        ("y ~ I(x > 0)", "I(x > 0) sum (False against the mean)"),
+        ("y ~ 0 + f + rescale(yes)", None),
+    ],
+)
+def test_the_summary_says_how_each_factor_is_coded(formula, coding):
+    lines = repr(made_up_fit(formula, contrasts="sum")).splitlines()
+    facts = dict(line.split(maxsplit=1) for line in lines[:4])
+    assert facts.get("Coding:") == coding
+
+
 def test_a_pickled_fit_holds_only_its_data_and_draws():
     fit = made_up_fit("y ~ x * f * z + (x * f | g)", frame(5000), draws=10)
     assert "posterior" in fit.idata

@@ -78,7 +78,7 @@ def test_any_names_labels_and_index_are_kept(index, tmp_path):
 def test_a_new_process_without_a_compiler_predicts_alike(path):
     script = """if True:
         import sys, pandas as pd, bayeslogit as bl
-        fit = bl.bl.load(sys.argv[1])
+        fit = bl.load(sys.argv[1])
         new = pd.DataFrame({"x": [0.5], "f": "b", "g": "c"})
         print([fit.predict(new).values.sum().item(), fit.hypothesis("fb > fc").values.sum().item()])
     """
