@@ -199,5 +199,7 @@ def _locally(calls: Calls) -> Generator[tuple[int, Future], None, None]:
                         idle.append(pool)
                     yield index, future
         finally:
-            for pool in [*idle, *(pool for _, pool in busy.values())]:
+            for _, pool in busy.values():
                 pool.shutdown(kill_workers=True)
+            for pool in idle:
+                pool.shutdown()

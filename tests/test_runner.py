@@ -93,10 +93,12 @@ def test_an_unguarded_script_runs_once(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "from bayeslogit.runner import run_jobs\n"
-        "def double(job, seed): return 2 * job\n"
+        "from tqdm import tqdm\n"
+        "def double(job, seed): return sum(tqdm([job, job], disable=True))\n"
         "print(run_jobs(double, [1, 2], seed=1, progress=False).results)\n"
     )
-    assert subprocess.check_output([sys.executable, script], text=True) == "{0: 2, 1: 4}\n"
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("{0: 2, 1: 4}\n", "")
 
 
 def test_stopping_early_ends_the_workers_and_removes_their_files(tmp_path):
