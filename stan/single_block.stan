@@ -1,6 +1,6 @@
-// One coefficient: every level has its own precision, and the helpers are nearly independent.
+// One coefficient: the same map in fewer steps, with the helpers taken to be independent.
 real s = sharpness * signed_sd[at_sd];
-vector[j] shrink = inv_sqrt(1 + rep_vector(square(s), j) .* segment(level_weight, at_level, j));
+vector[j] shrink = inv_sqrt(1 + rep_vector(square(s), j) .* segment(single_precision, at_single, j));
 vector[j] level_sd = s * shrink;
 vector[j] on_effects = pull[1:j];
 vector[j] v;

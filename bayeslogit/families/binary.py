@@ -11,7 +11,9 @@ from bayeslogit.families.counts import is_count
 from bayeslogit.families.links import CLOGLOG, LOGIT, PROBIT, ProbabilityLink
 from bayeslogit.families.record import Conditional, Family, Parameter
 
-GUESS = Parameter("guess", LOGIT, 0.03, prior="beta(1.5, 20)", intercept_prior="normal(-3, 1)")
+GUESS = Parameter(
+    "guess", LOGIT, 0.03, prior="beta(1.5, 20)", intercept_prior="normal(-3, 1)", skew=1
+)
 LAPSE = replace(GUESS, name="lapse")
 
 Pair = tuple[np.ndarray, np.ndarray]

@@ -9,7 +9,12 @@ from bayeslogit.families.links import LOG
 from bayeslogit.families.record import Conditional, Family, Parameter
 
 SHAPE = Parameter(
-    "shape", LOG, typical=3.0, prior="inv_gamma(0.4, 0.3)", intercept_prior="student_t(3, 0, 2.5)"
+    "shape",
+    LOG,
+    typical=3.0,
+    prior="inv_gamma(0.4, 0.3)",
+    intercept_prior="student_t(3, 0, 2.5)",
+    skew=-1,
 )
 # NumPy refuses larger rates, which the tails of a wide prior reach.
 _LARGEST_RATE = 1e18

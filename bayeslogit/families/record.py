@@ -28,6 +28,7 @@ class Parameter:
     intercept_prior: str | None = None  # The default with a formula. None: as for `prior`.
     fixed: float | None = None  # Its value unless the user gives it a formula.
     is_scale: bool = False  # Whether it is in the units of the main linear predictor.
+    skew: int = 0  # 1 if data often bound it only from above, -1 only from below.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -24,6 +25,11 @@ _PATH_LENGTH = 100
 
 def run(program: Path, data: Mapping[str, Any], settings: Settings) -> Output:
     """Return the variables that are needed, each as (chain, draw, element)."""
+    if "," in tempfile.gettempdir():
+        raise SamplerError(
+            f"CmdStan cannot use the temporary folder {tempfile.gettempdir()}, because its path "
+            "has a comma. Set the environment variable TMPDIR to another folder."
+        )
     # The length of a path shifts CmdStan's memory, and with it the rounding of vector code. So
     # that a seed gives the same draws wherever temporary files go, the length is made the same.
     prefix = "bayeslogit".ljust(_PATH_LENGTH - len(os.fsencode(tempfile.gettempdir())), "_")
@@ -38,7 +44,9 @@ def run(program: Path, data: Mapping[str, Any], settings: Settings) -> Output:
 def _run_in(
     folder: Path, program: Path, data: Mapping[str, Any], settings: Settings
 ) -> list[Output]:
-    import cmdstanpy
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # tqdm's, in a notebook
+        import cmdstanpy
 
     data_file = folder / "data.json"
     cmdstanpy.write_stan_json(str(data_file), data)

@@ -247,13 +247,11 @@ def mismatch(stan, spec, point, prior_only):
 
 def spoil(data, rng):
     """Make the pre-fit wrong in every part."""
-    for name in ("shear", "data_pull", "nesting_value", "curvature_root"):
+    for name in ("shear", "data_pull", "nesting_value", "sd_knee", "skew_centre"):
         data[name] = data[name] * rng.uniform(0.5, 1.5, np.shape(data[name]))
-    data["curvature_root"] *= 2
-    data["level_weight"] = 9 * data["level_weight"] * rng.uniform(1, 3, len(data["level_weight"]))
-    data["sd_knee"] = data["sd_knee"] * rng.uniform(0.5, 2, len(data["sd_knee"]))
-    for name in ("site", "single_site"):
-        data[name] = data[name] * rng.uniform(0.1, 0.3, data[name].shape)
+    data["single_precision"] = data["single_precision"] * rng.uniform(1, 3, data["n_single"])
+    data["single_site"] = data["single_site"] * rng.uniform(0.1, 0.3, data["single_site"].shape)
+    data["site"] = 0.4 * data["site"]
     size = len(data["origin"])
     data["origin"] = data["origin"] + data["basis"] @ rng.normal(0, 0.5, size)
     data["basis"] = data["basis"] @ (

@@ -27,27 +27,49 @@ def coordinates(unknowns: Unknowns, fit: Approximation) -> dict[str, Any]:
     is_scaled = np.zeros(unknowns.P)
     is_scaled[unknowns.coefficients[unknowns.main[0]]] = 1
     scales = [at for name, at in unknowns.constants.items() if unknowns.parameters[name].is_scale]
-    singles = stacked([s.coupling[:, 0] for s in sites if s.curvature.size == 1])
-    others = stacked(
-        [c for s in sites if s.curvature.size > 1 for c in s.coupling.transpose(2, 0, 1)]
+    skewed = [
+        (parameter.skew, (fit.x - x)[unknowns.constants[name]])
+        if name in unknowns.constants
+        else (0, 0)
+        for name, parameter in unknowns.parameters.items()
+    ]
+    return (
+        stretch_data(unknowns, fit.stretch)
+        | _packed(sites)
+        | {
+            "origin": joined([x, *(centre for centre, _ in free)]),
+            "basis": linalg.block_diag(x_root, np.diag(joined([error for _, error in free]))),
+            "shear": shear,
+            "sd_knee": joined(knees),
+            "scale_at": scales[0] + 1 if scales and fit.linear.size else 0,
+            "is_scaled": is_scaled,
+            "skew": [skew for skew, _ in skewed],
+            "skew_centre": [centre for _, centre in skewed],
+        }
     )
-    return stretch_data(unknowns, fit.stretch) | {
-        "origin": joined([x, *(centre for centre, _ in free)]),
-        "basis": linalg.block_diag(x_root, np.diag(joined([error for _, error in free]))),
-        "shear": shear,
-        "sd_knee": joined(knees),
-        "scale_at": scales[0] + 1 if scales and fit.linear.size else 0,
-        "is_scaled": is_scaled,
-        "R": [len(s.helper_pull) for s in sites],
-        "level_weight": joined([_level_weight(s) for s in sites]),
-        "curvature_root": stacked([np.linalg.cholesky(s.curvature).T for s in sites]),
-        "n_site": len(others),
-        "site_width": others.shape[1],
-        "site": others,
-        "n_single": len(singles),
-        "single_width": singles.shape[1],
-        "single_site": singles,
-        "data_pull": joined([np.append(flattened(s.pull), s.helper_pull) for s in sites]),
+
+
+def _packed(sites: list[Site]) -> dict[str, Any]:
+    singles = [s for s in sites if s.precision.shape[1] == 1]
+    single_site = stacked([s.coupling[:, 0] for s in singles])
+    # The empty column is for the pull.
+    bordered = stacked(
+        [
+            flattened(np.dstack([s.precision, 0 * s.precision[..., :1], s.coupling]))
+            for s in sites
+            if s not in singles
+        ]
+    )
+    return {
+        "R": [s.coupling.shape[2] for s in sites],
+        "n_site": len(bordered),
+        "site_width": bordered.shape[1],
+        "site": bordered,
+        "n_single": len(single_site),
+        "single_width": single_site.shape[1],
+        "single_precision": joined([s.precision.ravel() for s in singles]),
+        "single_site": single_site,
+        "data_pull": joined([s.pull for s in sites]),
         "n_nesting": [s.nesting.nnz for s in sites],
         "nesting_value": joined([s.nesting.data for s in sites]),
         "nesting_column": joined([s.nesting.indices + 1 for s in sites]),
@@ -75,14 +97,9 @@ def _population(unknowns: Unknowns, fit: Approximation) -> tuple[np.ndarray, ...
     return x + shear @ joined([flattened(part) for part in fit.effects]), root, shear
 
 
-def _level_weight(site: Site) -> np.ndarray:
-    # The program has no matrix to hold the curvature of a block of one.
-    return site.level_weight * (site.curvature.item() if site.curvature.size == 1 else 1)
-
-
 def _knee(spread: Spread, site: Site) -> np.ndarray:
     """Return the SDs below which the data can barely tell them from zero."""
-    noise = np.diag(site.curvature) * site.level_weight.mean()
+    noise = np.diag(site.precision.mean(axis=0))
     knee = (noise + 4 * np.exp(-2 * spread.prior.centre)) ** -0.5
     # A density that vanishes or explodes at zero is smooth in logs alone.
     even = [
