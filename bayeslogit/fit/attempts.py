@@ -29,7 +29,7 @@ def sample_with_retries(layout: Layout, spec: Spec, settings: Settings) -> Attem
     history: list[str] = []
     latest, retries, promising = best.diagnostics, 0, True
     while retries < MOST_RETRIES and promising and best.diagnostics.worth_retrying:
-        settings, retries = settings.more_careful(), retries + 1
+        settings, retries = settings.more_careful(mixed_well=latest.mixed_well), retries + 1
         history.append(
             f"Attempt {retries} had {latest.figures}, so it was retried with {settings.describe()}."
         )

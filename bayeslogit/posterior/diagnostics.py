@@ -74,10 +74,15 @@ class Diagnostics:
         return bool((sizes * slack >= ESS_PER_CHAIN * self.chains).all())
 
     @property
-    def worth_retrying(self) -> bool:
-        """Whether something is wrong beyond what the number of draws asked for explains."""
+    def mixed_well(self) -> bool:
+        """Whether R-hat and ESS are as good as the number of draws asked for allows."""
         slack = max(1.0, _USUAL_DRAWS / self.draws)
-        sound = not self.divergences and self._agree(slack) and self._enough(slack)
+        return self._agree(slack) and self._enough(slack)
+
+    @property
+    def worth_retrying(self) -> bool:
+        """Whether something is wrong that more careful settings might mend."""
+        sound = not self.divergences and self.mixed_well
         return self.draws >= _FEWEST_DRAWS_TO_RETRY and not sound
 
     @property

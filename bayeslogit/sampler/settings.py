@@ -34,11 +34,15 @@ class Settings:
     def target_acceptance(self) -> float:
         return USUAL_ADAPT_DELTA if self.adapt_delta is None else self.adapt_delta
 
-    def more_careful(self) -> "Settings":
-        """Return settings for another try: a longer warm-up and smaller steps."""
+    def more_careful(self, *, mixed_well: bool) -> "Settings":
+        """Return settings for another try: a longer warm-up and smaller steps.
+
+        If the chains mixed well and only diverged, the pre-fit's scales are kept.
+        """
+        warmup = 2 * SHORT_WARMUP if mixed_well else min(1000, max(500, 2 * self.warmup_length))
         return replace(
             self,
-            warmup=max(self.warmup_length, min(1000, max(500, 2 * self.warmup_length))),
+            warmup=max(self.warmup_length, warmup),
             adapt_delta=round(1 - (1 - self.target_acceptance) / 4, 9),
         )
 
