@@ -43,7 +43,7 @@ def compare(trials: int, seed: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--experiments", type=int, default=30, help="at each number of trials")
+    parser.add_argument("--experiments", type=int, default=8, help="at each number of trials")
     parser.add_argument("--resume", type=Path, help="a folder that keeps finished experiments")
     options = parser.parse_args()
     checkpoint = Checkpoint(options.resume, "cue pooling") if options.resume else None
