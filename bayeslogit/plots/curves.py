@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from bayeslogit.plots import style
 
 _BINS = 10
-_MOST_STEPS = 25  # A cue with no more values than this is a designed continuum, and is not binned.
+# A cue with few values, each heard several times, is a designed continuum and is not binned.
+_MOST_STEPS = 25
+_FEWEST_REPEATS = 3
 _MOST_NAMED = 7
 
 
@@ -41,7 +43,8 @@ def bin_proportions(
 ) -> Proportions:
     """Pool trials in equal bins closed on the left; by default ten, or each value if x has few."""
     steps, places = np.unique(x, return_inverse=True)
-    if len(steps) > (0 if bins else _MOST_STEPS):
+    repeated = trials.sum() >= _FEWEST_REPEATS * len(steps)
+    if len(steps) > (0 if bins else _MOST_STEPS if repeated else _BINS):
         places = np.digitize(x, np.linspace(steps[0], steps[-1], (bins or _BINS) + 1)[1:-1])
     counts = np.bincount(places, trials)
     sums = [np.bincount(places, values)[counts > 0] for values in (x * trials, successes)]

@@ -114,6 +114,8 @@ def test_a_classical_curves_band_is_the_fits_own_interval():
 
 
 def test_the_data_shown_are_those_of_the_levels_held():
-    ax = bl.psychometric(chosen_fit("y ~ x + voice", [-4, 1, 0, 0]), "x", at={"voice": "c"}).plot()
-    heard = D[D.voice == "c"].groupby("x").y.mean()
+    steps = D.assign(x=D.x.round())
+    fit = chosen_fit("y ~ x + voice", [-4, 1, 0, 0], data=steps)
+    ax = bl.psychometric(fit, "x", at={"voice": "c"}).plot()
+    heard = steps[D.voice == "c"].groupby("x").y.mean()
     assert_allclose(ax.collections[-1].get_offsets(), heard.reset_index())
