@@ -30,7 +30,7 @@ def men(d: pd.DataFrame) -> pd.DataFrame:
 
 
 def not_men(d: pd.DataFrame) -> pd.DataFrame:
-    return d[(d.C_v != "m") & (d.C != "m")]
+    return d[(d.C_v != "m") & (d.C != "m")].reset_index(drop=True)
 
 
 def centred_vtl(d: pd.DataFrame) -> pd.DataFrame:
