@@ -49,7 +49,6 @@ MODELS = {
 SUBJECTS_ITEMS_REPEATS = {"weak": (5, 4, 1), "strong": (8, 6, 8)}
 
 
-@cache
 def description(name: str, strength: str) -> Description:
     subjects, items, repeats = SUBJECTS_ITEMS_REPEATS[strength]
     cells = itertools.product(range(subjects), range(items), (-1.0, 1.0), range(repeats))
