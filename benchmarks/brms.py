@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -89,14 +90,16 @@ def baseline(case: Case, seed: int, *, reuse: bool = False) -> Run:
     if reuse and stored.exists():
         return Run(**json.loads(stored.read_text()))
     program, labels = executable(case), names(case)
+
+    def run_chain(output: Path) -> None:
+        arguments = [f"id={output.stem}", "random", f"seed={seed}", "method=sample"]
+        files = ["data", "file=data.json", "output", f"file={output}"]
+        subprocess.run([program, *arguments, *files], cwd=folder, check=True, capture_output=True)
+
     with tempfile.TemporaryDirectory() as scratch:
         outputs = [Path(scratch, f"{chain}.csv") for chain in range(1, CHAINS + 1)]
-        with timed() as clock:
-            for output in outputs:
-                arguments = [f"id={output.stem}", "random", f"seed={seed}", "method=sample"]
-                files = ["data", "file=data.json", "output", f"file={output}"]
-                command = [program, *arguments, *files]
-                subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        with timed() as clock, ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(run_chain, outputs))
         wanted = {*labels, "divergent__"}
         table = pd.concat(pd.read_csv(o, comment="#", usecols=wanted.__contains__) for o in outputs)
     divergences = int(table.pop("divergent__").sum())

@@ -90,12 +90,25 @@ def bambi_nutpie(request: dict[str, Any]) -> Iterator[Fitted]:
 
 
 def bambi_numpyro(request: dict[str, Any]) -> Iterator[Fitted]:
-    fit = _bambi_fitter(request, "numpyro")
-    # JAX compiles inside every call, so a fit of a few draws is timed and subtracted.
-    compiling = min(_timed(fit, draws=5, tune=5, random_seed=0)[0] for _ in range(2))
+    fit, seconds = _bambi_fitter(request, "numpyro"), []
+
+    import jax
+    from jax._src.interpreters.pxla import ExecuteReplicated
+
+    # JAX compiles inside the call, so only the running of its compiled programs is timed.
+    execute = ExecuteReplicated.__call__
+
+    def timed_execute(*args: Any) -> Any:
+        cpu, result = _timed(lambda: jax.block_until_ready(execute(*args)))
+        seconds.append(cpu)
+        return result
+
     for seed in request["seeds"]:
-        cpu, trace = _timed(fit, random_seed=seed)
-        yield cpu - compiling, trace, _bambi_draws(trace, request["renamed"])
+        jax.clear_caches()  # A cached program would run by a shortcut, untimed.
+        seconds.clear()
+        with mock.patch.object(ExecuteReplicated, "__call__", timed_execute):
+            trace = fit(random_seed=seed)
+        yield sum(seconds), trace, _bambi_draws(trace, request["renamed"])
 
 
 if __name__ == "__main__":

@@ -132,7 +132,7 @@ def insteval(*, beside_brms: bool) -> pd.DataFrame:
     if beside_brms:
         row = measure.side_by_side([runs["ours"][0]], [runs["brms"][0]], "brms")
         measure.show(pd.DataFrame([row]))
-        print(measure.LEGEND, "brms's chains run one at a time.")
+        print(measure.LEGEND)
     return table
 
 
@@ -140,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", nargs="?", choices=["rows", "insteval"], default="rows")
     parser.add_argument("--rows", type=int, nargs="+", default=[5_000, 50_000, 500_000])
-    parser.add_argument("--without-brms", action="store_true", help="brms takes about an hour")
+    parser.add_argument("--without-brms", action="store_true", help="brms takes half a CPU hour")
     parser.add_argument("--csv", type=Path, help="also write the table here")
     options = parser.parse_args()
     print(measure.machine())
