@@ -53,14 +53,12 @@ def starting_point(unknowns: Unknowns) -> np.ndarray:
         name: parameter.link.apply(np.array(parameter.typical * unit**parameter.is_scale))
         for name, parameter in unknowns.parameters.items()
     }
+    average = np.mean(_response_on_link_scale(spec)) if spec.family.to_link_scale else 0
     x = np.zeros(unknowns.P)
     for name, place in unknowns.constants.items():
         x[place] = typical[name]
     for predictor in spec.predictors:
-        if predictor.name in typical:
-            level = typical[predictor.name]
-        else:
-            level = np.mean(_response_on_link_scale(spec) if spec.family.to_link_scale else 0)
+        level = typical.get(predictor.name, average)
         X = predictor.X - unknowns.column_means[predictor.name]
         sizes = _sizes(X)
         fitted = np.linalg.lstsq(X / sizes, level - predictor.offset, rcond=1e-6)[0]
