@@ -62,11 +62,12 @@ def show(checks: list[Check]) -> list[Check]:
 
 def conclude(tally: Tally) -> bool:
     """Print the comparisons between models and the totals. Return whether everything agrees."""
-    print("\n== Comparisons between the models refitted")
     complete = [t for t in tally.comparisons if all(row["model"] in tally.scores for row in t)]
     checks = [
         check for table in complete for check in published.check_comparison(table, tally.scores)
     ]
+    if checks:
+        print("\n== Comparisons between the models refitted")
     tally.derived["comparisons"] = show(list(dict.fromkeys(checks)))
 
     print(f"\n== {len(tally.seconds)} models fitted in {sum(tally.seconds.values()):.0f} s")

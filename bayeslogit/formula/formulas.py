@@ -22,10 +22,10 @@ _UNSUPPORTED = {
         "multiple membership": "mm mmc",
         "options on grouping factors": "gr",
         "autocorrelation": "ar ma arma cosy unstr sar car fcor",
-        "censoring and truncation": "cens trunc",
-        "several responses": "mvbind",
+        "censoring or truncation": "cens trunc",
+        "multivariate models": "mvbind",
         "options on thresholds": "thres",
-        "other additions to the response": "rate dec subset index vreal vint cat",
+        "such addition to the response": "rate dec subset index vreal vint cat",
     }.items()
     for function in functions.split()
 }

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.design.labels import listing, plain
-from bayeslogit.errors import DataWarning, PriorError, warn
+from bayeslogit.errors import DataWarning, FormulaError, PriorError, warn
 from bayeslogit.model.build import lay_out_quietly
 from bayeslogit.model.layout import Layout
 from bayeslogit.model.spec import Block, Predictor, Spec
@@ -192,6 +192,8 @@ def _with_priors(
     layout: Layout, priors: tuple[Prior, ...], default_priors: str, success: object
 ) -> Description:
     targets = tuple(prior_targets(layout, default_priors))
+    if not targets:
+        raise FormulaError("The model has nothing to estimate. Add an intercept or another term.")
     description = Description(
         **{field.name: getattr(layout, field.name) for field in fields(layout)},
         success=None if success is None else plain(success),

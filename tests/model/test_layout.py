@@ -83,6 +83,7 @@ def test_facts_about_the_raw_columns(frame):
     [
         ("y ~ __import__('os')", {}, r"no function __import__\(\)"),
         ("y ~ np.log(x)", {}, r"no function np.log\(\)"),
+        ("k ~ 0", {"family": "bernoulli"}, "nothing to estimate"),
         ("y ~ log(f)", {}, "labels"),
         ("y ~ log(k)", {}, "30 rows, where k is 0"),
         ("y ~ I(f == 'a')", {}, "only one level"),
