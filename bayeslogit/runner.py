@@ -1,7 +1,6 @@
 """Run many independent, seeded jobs on any executor, losing none to another's failure."""
 
 import json
-import os
 import secrets
 import tempfile
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -15,6 +14,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from bayeslogit.errors import BayesLogitError, StorageError
+from bayeslogit.files import replace_file
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -69,11 +69,9 @@ class Checkpoint:
             return {}  # A missing or damaged result is computed again.
 
     def _write(self, path: Path, content: object) -> None:
-        unfinished = path.with_suffix(f".{os.getpid()}.part")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            unfinished.write_text(json.dumps(content))
-            os.replace(unfinished, path)
+            replace_file(path, json.dumps(content).encode())
         except OSError as error:
             raise self._refusal(f"cannot be written to ({error})") from None
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayeslogit.errors import BayesLogitError, ConvergenceWarning, warn
+from bayeslogit.files import PathLike
 from bayeslogit.fit import folds, report, storage
-from bayeslogit.fit.files import PathLike
 from bayeslogit.model.draws import Draws
 from bayeslogit.posterior import checks, display, effects, elpd, hypotheses, parameters, variation
 from bayeslogit.posterior.diagnostics import Diagnostics, diagnose

@@ -17,11 +17,11 @@ from bayeslogit.errors import (
     StorageError,
     warn,
 )
+from bayeslogit.files import PathLike, check_destination
 from bayeslogit.fit import storage
 from bayeslogit.fit.attempts import sample_with_retries
 from bayeslogit.fit.bayesian import Fit
 from bayeslogit.fit.changes import changes
-from bayeslogit.fit.files import PathLike, check_destination
 from bayeslogit.fit.recipes import from_recipe, full_recipe
 from bayeslogit.model import Description, describe
 from bayeslogit.posterior import display

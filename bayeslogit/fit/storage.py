@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
+from bayeslogit import files
 from bayeslogit.errors import BayesLogitError, StorageError
-from bayeslogit.fit import files
 from bayeslogit.fit.columns import decode_frame, encode_frame
 from bayeslogit.fit.recipes import coding_probe, from_recipe, full_recipe
 from bayeslogit.model import Description

@@ -1,11 +1,9 @@
 """`Study`: a model, the designs under consideration, and what is taken to be true."""
 
-import os
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from numbers import Real
-from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -14,6 +12,7 @@ import pandas as pd
 from bayeslogit.design.frames import as_frame
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError, BayesLogitWarning, PriorError, warn
+from bayeslogit.files import PathLike, as_path
 from bayeslogit.fit import Fit, Model
 from bayeslogit.model import Description, rebuild
 from bayeslogit.planning import truths
@@ -113,7 +112,7 @@ class Study:
         null: float = 0.0,
         seed: int | None = None,
         executor: Executor | None = None,
-        folder: str | os.PathLike[str] | None = None,
+        folder: PathLike | None = None,
         progress: bool = True,
         **sampling: Any,
     ) -> Power:
@@ -146,7 +145,7 @@ class Study:
         # Measuring a known truth finds a mistake in `measure` before anything is compiled.
         rehearsals = {label: analysis.rehearse(one) for label, one in self._experiments.items()}
         identity = repr([(label, digest) for label, (_, digest) in rehearsals.items()])
-        checkpoint = None if folder is None else Checkpoint(Path(folder), identity)
+        checkpoint = None if folder is None else Checkpoint(as_path(folder), identity)
         if executor is None:  # Compile here, where a progress bar or an error can be seen.
             compiler.executable(stancode(), progress=progress)
         with warnings.catch_warnings():  # Restores filters that an executor's threads may tangle.

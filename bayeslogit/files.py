@@ -31,7 +31,7 @@ def check_destination(path: PathLike, *, writable: bool = False) -> Path:
     return found
 
 
-def replace_file(path: Path, content: memoryview) -> None:
+def replace_file(path: Path, content: bytes | memoryview) -> None:
     unfinished = path.with_name(f".bayeslogit-{secrets.token_hex(8)}.part")
     try:
         with open(unfinished, "xb") as stream:
