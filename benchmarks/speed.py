@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from scipy.stats import gmean
 
+from bayeslogit.plots import style
 from benchmarks import brms, measure
 from benchmarks.cases import CASES, Case
 
@@ -45,12 +46,30 @@ def report(table: pd.DataFrame) -> None:
             )
 
 
+@style.styled
+def chart(table: pd.DataFrame, path: Path) -> None:
+    """Draw each model's two ratios."""
+    table = table.assign(first=table.part == "first").sort_values(["first", "bulk"])
+    labels = [f"{row.model} ({row.about})" for row in table.itertuples()]
+    ax = style.axes(None)
+    ax.figure.set_size_inches(5.5, 4.4)
+    for i, ess in enumerate(["bulk", "tail"]):
+        ax.plot(table[ess], labels, style.marker(i), color=style.colour(i), label=ess)
+    ax.axhline((~table["first"]).sum() - 0.5, color=style.GREY, linewidth=0.8)
+    ax.set(xscale="log", xlim=(1, None), xlabel="effective draws a CPU second, over brms's")
+    ax.xaxis.set_major_formatter("{x:,.0f}×")
+    ax.grid(axis="x", color="0.9")
+    ax.legend(loc="lower right", title="least ESS")
+    ax.figure.savefig(path, dpi=150, bbox_inches="tight")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help=f"models, or sets: {', '.join([*SETS, *CASES])}")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--reuse", action="store_true", help="for development: a stored brms run")
     parser.add_argument("--csv", type=Path, help="also write the table here, after each model")
+    parser.add_argument("--chart", type=Path, help="also draw the ratios, as a PNG")
     options = parser.parse_args()
     asked = options.models or ["first", "second"]
     if unknown := set(asked) - {*SETS, *CASES}:
@@ -67,6 +86,8 @@ def main() -> None:
             if options.csv:
                 pd.DataFrame(rows).to_csv(options.csv, index=False)
     report(pd.DataFrame(rows))
+    if options.chart:
+        chart(pd.DataFrame(rows), options.chart)
 
 
 if __name__ == "__main__":

@@ -28,14 +28,8 @@ if TYPE_CHECKING:
     from bayeslogit.fit.bayesian import Fit
 
 FORMAT = 1
-OPTIONS = (
-    "chains",
-    "draws",
-    "warmup",
-    "seed",
-    "adapt_delta",
-    "prior_only",
-)  # They shape the draws.
+# The settings that shape the draws.
+OPTIONS = ("chains", "draws", "warmup", "seed", "adapt_delta", "prior_only")
 _FORMAT_KEY = "bayeslogit_format"
 _CHECKSUM_KEY = "bayeslogit_checksum"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"

@@ -81,7 +81,9 @@ class _Problem:
         self.stretch = find_stretch(unknowns, rows, self.prior)
         self.point = np.r_[start, np.zeros(unknowns.Q)]
         self.spreads = [Spread.starting(unknowns, block) for block in self.blocks]
-        self.doubt = np.zeros_like(self.offset)  # each channel's posterior SD
+        self.doubt = np.zeros_like(self.offset)  # each channel's posterior SD, with a sign
+        # With equal signs all channels would move together, and their differences not at all.
+        self.signs = np.random.default_rng(0).choice([-1.0, 1.0], self.offset.shape)
 
     def advance(self) -> tuple[Approximation, bool]:
         """Describe the present point, move on, and say whether the move was negligible."""
@@ -133,7 +135,7 @@ class _Problem:
         # Two points stand for a normal distribution only while it is fairly narrow.
         limit = np.ones((len(variance), 1))
         limit[: len(self.unknowns.main)] = 2 * self.channels.unit
-        return np.minimum(np.sqrt(variance), limit)
+        return self.signs * np.minimum(np.sqrt(variance), limit)
 
     def _split(self, point: np.ndarray) -> list[np.ndarray]:
         pairs = zip(self.places, self.blocks, strict=True)
