@@ -37,13 +37,14 @@ class Settings:
     def more_careful(self, *, mixed_well: bool) -> "Settings":
         """Return settings for another try: a longer warm-up and smaller steps.
 
-        If the chains mixed well and only diverged, the pre-fit's scales are kept.
+        If the chains mixed well and only diverged, the pre-fit's scales are kept. The steps then
+        shrink a long way at once, since a second retry costs more than they do.
         """
         warmup = 2 * SHORT_WARMUP if mixed_well else min(1000, max(500, 2 * self.warmup_length))
+        shortfall = 1 - self.target_acceptance
+        shortfall = min(shortfall / 4, 0.02) if mixed_well else shortfall / 4
         return replace(
-            self,
-            warmup=max(self.warmup_length, warmup),
-            adapt_delta=round(1 - (1 - self.target_acceptance) / 4, 9),
+            self, warmup=max(self.warmup_length, warmup), adapt_delta=round(1 - shortfall, 9)
         )
 
     def describe(self) -> str:

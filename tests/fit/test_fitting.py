@@ -91,11 +91,13 @@ def test_a_sound_run_is_kept_and_its_seed_recorded(stan):
     assert fit.diagnostics.retries == 0
 
 
-@pytest.mark.parametrize(("fault", "warmup"), [(diverge(1), 200), (separate, 500)])
-def test_a_problem_is_retried_with_more_care_and_reported(fault, warmup, stan):
+@pytest.mark.parametrize(
+    ("fault", "warmup", "delta"), [(diverge(1), 200, 0.98), (separate, 500, 0.95)]
+)
+def test_a_problem_is_retried_with_more_care_and_reported(fault, warmup, delta, stan):
     stan.faults = [fault]
     fit = bl.brm("y ~ x", D, seed=1)
-    assert stan.calls[1:] == [replace(stan.calls[0], warmup=warmup, adapt_delta=0.95)]
+    assert stan.calls[1:] == [replace(stan.calls[0], warmup=warmup, adapt_delta=delta)]
     assert fit.diagnostics.ok
     assert fit.diagnostics.retries == 1
     assert stan.calls[1].describe() in repr(fit)
