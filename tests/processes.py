@@ -4,6 +4,9 @@ import time
 
 import psutil
 
+# A process started in the background, as CI may be, hands down an ignored SIGINT.
+HEED_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+
 
 def soon(condition, seconds=60):
     """Poll until `condition()` is true, and return its last value."""

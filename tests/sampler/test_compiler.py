@@ -11,7 +11,7 @@ import pytest
 
 from bayeslogit.errors import SamplerError
 from bayeslogit.sampler import compiler
-from tests.processes import ended, soon
+from tests.processes import HEED_INTERRUPTS, ended, soon
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the mock tools are shell scripts")
 
@@ -60,7 +60,9 @@ def calls(home):
 def start_held_build(home):
     (home / "calls.hold").touch()
     code = "from bayeslogit.sampler.compiler import executable; executable('a', progress=False)"
-    process = subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE)
+    process = subprocess.Popen(
+        [sys.executable, "-c", HEED_INTERRUPTS + code], stderr=subprocess.PIPE
+    )
     assert soon(lambda: len(calls(home)) == 2)
     return process
 
@@ -97,11 +99,13 @@ def test_a_stopped_build_does_not_break_the_next(home, how):
     with start_held_build(home) as process:
         tools = psutil.Process(process.pid).children()
         process.send_signal(getattr(signal, how))
-        process.wait()
-        if how == "SIGINT":
-            assert all(ended(tool.pid) for tool in tools)
-            assert not scratch_folders(home)
-        (home / "calls.hold").unlink()
+        try:
+            process.wait(60)
+            if how == "SIGINT":
+                assert all(ended(tool.pid) for tool in tools)
+                assert not scratch_folders(home)
+        finally:
+            (home / "calls.hold").unlink()
     assert build("a").read_text() == "a+main"
     assert not scratch_folders(home)
 

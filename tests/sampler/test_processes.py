@@ -11,7 +11,7 @@ import pytest
 
 from bayeslogit.sampler import toolchain
 from bayeslogit.sampler.processes import running
-from tests.processes import ended, soon
+from tests.processes import HEED_INTERRUPTS, ended, soon
 
 PREAMBLE = """
 import sys
@@ -43,7 +43,7 @@ def study(tmp_path):
 
 def python(code, folder, **variables):
     environment = os.environ | {"TMPDIR": str(folder / "temp")} | variables
-    command = [sys.executable, "-c", PREAMBLE + code]
+    command = [sys.executable, "-c", HEED_INTERRUPTS + PREAMBLE + code]
     return running(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
 
 
