@@ -83,6 +83,8 @@ def hard_designs():
         (d.assign(y=rng.poisson(np.exp(1 + u[0] / 3)))),
         "negbinomial",
     )
+    counts = rng.negative_binomial(2, 2 / (2 + np.exp(2 + 2.5 * u[0] + d.x)))
+    yield "counts of all sizes", "y ~ x + (1|g)", d.assign(y=counts), "negbinomial"
     yield (
         "free latent scale",
         ["y ~ x + (1|g)", "disc ~ 1 + (1|g)"],

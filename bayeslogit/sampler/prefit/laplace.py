@@ -21,6 +21,7 @@ from bayeslogit.sampler.rows import Rows
 from bayeslogit.sampler.unknowns import Unknowns, by_level, flattened, spans
 
 MOST_STEPS = 30
+_LONGEST_LEAP = 2.0  # for a family parameter, on its link scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +192,9 @@ class _Problem:
         return cg(exact, gradient, M=rough, rtol=1e-2, maxiter=20)[0]
 
     def _climb(self, step: np.ndarray) -> None:
+        # From a poor start, a leap to an absurd dispersion would improve the fit, and be a trap.
+        others = slice(len(self.unknowns.main), len(self.channels.names))
+        step = step / max(1, np.abs(self._channels(step)[others]).max(initial=0) / _LONGEST_LEAP)
         floor = self._height(self.point)
         for halvings in range(20):
             if self._height(candidate := self.point + step / 2**halvings) >= floor:
