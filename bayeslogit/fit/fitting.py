@@ -157,6 +157,8 @@ class Model:
         )
         if prior_only:
             self.description.require_proper_priors()
+        else:
+            self.description.require_varying_response()
         if file is None:
             fit = self._sample(settings)
         else:

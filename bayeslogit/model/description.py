@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.design.labels import listing, plain
-from bayeslogit.errors import DataWarning, FormulaError, PriorError, warn
+from bayeslogit.errors import DataError, DataWarning, FormulaError, PriorError, warn
 from bayeslogit.model.build import lay_out_quietly
 from bayeslogit.model.layout import Layout
 from bayeslogit.model.spec import Block, Predictor, Spec
@@ -112,6 +112,16 @@ class Description(Layout):
             raise PriorError(
                 f"prior_only=True needs proper priors, but that of {listing(improper)} is flat. "
                 "Give each a prior, or use default_priors='scaled'."
+            )
+
+    def require_varying_response(self) -> None:
+        """Refuse to estimate a residual SD from one repeated value: it has no posterior."""
+        y = self.response.y
+        estimated = any(p.is_scale and p.name not in self.fixed for p in self.family.parameters)
+        if estimated and len(y) > 1 and np.ptp(y) == 0:
+            raise DataError(
+                f"The response {self.response_name!r} is {y[0]:g} in every row, so its spread "
+                "cannot be estimated. Check the column, and how the rows were chosen."
             )
 
     def check_identified(self) -> list[str]:

@@ -77,6 +77,13 @@ def test_bad_options_are_refused_before_sampling(options, message, stan):
     assert not stan.calls
 
 
+def test_a_constant_real_response_can_only_show_its_priors(stan):
+    model = bl.Model("y ~ x", D.assign(y=5.0))
+    with pytest.raises(bl.DataError, match="'y' is 5 in every row"):
+        model.fit()
+    assert model.fit(prior_only=True).prior_only
+
+
 def test_misspelt_options_of_the_model_and_its_fit():
     with pytest.raises(bl.BayesLogitError, match="Did you mean 'prior'"):
         bl.Model("y ~ x", D, priors=[])
