@@ -31,7 +31,7 @@ def _decode(entry: dict[str, Any], array: np.ndarray) -> pd.Index:
     name = _hashable(entry["name"])
     if "labels" not in entry:
         return pd.Index(array, name=name)
-    labels = pd.Index(map(_hashable, entry["labels"]), entry.get("dtype"), tupleize_cols=False)
+    labels = pd.Index([*map(_hashable, entry["labels"])], entry.get("dtype"), tupleize_cols=False)
     if "ordered" in entry:
         return pd.Index(pd.Categorical.from_codes(array, labels, entry["ordered"]), name=name)
     return pd.Index(labels.array.take(array, allow_fill=True), name=name, tupleize_cols=False)
