@@ -18,6 +18,12 @@ class Response:
     trials: np.ndarray | None = None
     weights: np.ndarray | None = None
 
+    @property
+    def frequencies(self) -> np.ndarray:
+        """How many single trials each row stands for: its weight times its trials."""
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        return weights if self.trials is None else weights * self.trials
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
