@@ -17,6 +17,7 @@ from bayeslogit.perception.choices import (
     Opposition,
     category_names,
     cue_range,
+    prior_cautions,
     read_between,
     require_cue,
     require_kind,
@@ -91,10 +92,10 @@ def boundary(
         `mean` and `sd` are NaN: use `median`. A classical fit adds Fieller's 95% limits.
     """
     layout = require_kind(fit, "boundary")
-    along = require_cue(layout, along)
+    along = require_cue(fit, along)
     _check_options(p, within)
-    grid = lay_grid(layout, by, at, listener, [along])
-    cells = list(Cells(fit, grid))
+    grid = lay_grid(fit, by, at, listener, [along])
+    cells = list(coded := Cells(fit, grid))
     oppositions = _oppositions(layout, between)
     names = [one.label(layout) for one in oppositions]
     if layout.family.kind == "binary":
@@ -120,6 +121,7 @@ def boundary(
         second = ", ".join(category_names(layout)[k] for k in oppositions[0].second)
         meaning = f"P({second}) = {p:g}" + f", among {names[0]}" * (layout.family.kind != "binary")
     notes = [f"The {along} at which {meaning}.", *grid.notes, *cautions(fit, along, labels, found)]
+    notes += prior_cautions(coded, [along])
     if not has_draws(fit.summariser):
         notes.insert(1, _CLASSICAL_NOTE)
     return Derived(values, labels, fit.summariser, extra=extra, notes=notes, name=along)
@@ -130,16 +132,14 @@ def gap_along(cell: Cell, along: str, gap: Callable[[Prediction], np.ndarray]) -
 
 
 def locate(fit: Fitted, gap: Gap, along: str, within: tuple[float, float] = EVERYWHERE) -> Boundary:
-    crossing = find_crossing(
-        gap, math.prod(fit.summariser.shape), *cue_range(fit.layout, along), within
-    )
+    crossing = find_crossing(gap, math.prod(fit.summariser.shape), *cue_range(fit, along), within)
     doubtful = bool(has_no_mean(fit.summariser, crossing.x, crossing.slope))
     return Boundary(crossing.x, doubtful, crossing.count > 1)
 
 
 def crossing_shares(fit: Fitted, along: str, values: np.ndarray) -> dict[str, np.ndarray]:
     """Return the shares of draws with no boundary, and with one beyond the data."""
-    low, high = cue_range(fit.layout, along)
+    low, high = cue_range(fit, along)
     counted = values if has_draws(fit.summariser) else values[:1]
     outside = (counted < low) | (counted > high)
     return {"no_crossing": np.isnan(counted).mean(axis=0), "outside": outside.mean(axis=0)}
@@ -149,7 +149,7 @@ def cautions(fit: Fitted, along: str, labels: Sequence[Any], found: list[Boundar
     """Warn of the rows whose numbers do not mean what they seem to, and return the texts."""
     shares = crossing_shares(fit, along, np.column_stack([one.x for one in found]))
     drawn = has_draws(fit.summariser)
-    low, high = cue_range(fit.layout, along)
+    low, high = cue_range(fit, along)
     faults: dict[str, Any] = {
         f"The sign of the slope along {along} is uncertain, so the crossing has no useful "
         + ("mean or SD (use the median and interval)" if drawn else "standard error"): [
@@ -197,7 +197,7 @@ def _oppositions(layout: Layout, between: Any) -> list[Opposition]:
 def _check_attainable(cells: list[Cell], along: str, rate: float) -> None:
     ends = []
     for cell in cells:
-        points = np.linspace(*cue_range(cell.fit.layout, along), 5)
+        points = np.linspace(*cue_range(cell.fit, along), 5)
         guess, lapse = cell.at({along: points}).asymptotes()
         if ((guess < rate) & (rate < 1 - lapse)).any(axis=1).mean() > _NOTABLE:
             return
@@ -228,5 +228,5 @@ def _fieller(fit: Fitted, gap: Gap, along: str, found: Boundary) -> tuple[float,
         return np.nan, np.nan
     if found.doubtful:
         return EVERYWHERE
-    span = cue_range(fit.layout, along)
+    span = cue_range(fit, along)
     return fieller_limits(lambda x: band(fit.summariser, gap(x))[1:], found.x[0], *span)

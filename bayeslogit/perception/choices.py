@@ -9,7 +9,7 @@ import numpy as np
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import FAMILIES
 from bayeslogit.model import Layout
-from bayeslogit.posterior.cells import EVERY_SET, Cell, Prediction, Sets
+from bayeslogit.posterior.cells import EVERY_SET, Cell, Cells, Prediction, Sets
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.named import as_list, match_labels, require_number
 
@@ -31,17 +31,22 @@ def require_kind(fit: object, call: str, kinds: Sequence[str] = CHOICES) -> Layo
     return fit.layout
 
 
-def require_cue(layout: Layout, name: object) -> str:
+def require_cue(fit: Fitted, name: object) -> str:
     """Return the name if it is a number that the main formula uses."""
-    name = require_number(layout, name, "The cue")
+    layout, name = fit.layout, require_number(fit.observed, name, "The cue")
     if not any(name in layout.inputs_of(predictor) for predictor in layout.main):
         raise BayesLogitError(f"The cue {name!r} is not in the main formula. Add it and refit.")
     return name
 
 
-def cue_range(layout: Layout, name: str) -> tuple[float, float]:
-    values = np.asarray(layout.table[name])
-    return float(values.min()), float(values.max())
+def cue_range(fit: Fitted, name: str) -> tuple[float, float]:
+    return fit.covariates.span(name)
+
+
+def prior_cautions(cells: Cells, cues: list[str]) -> list[str]:
+    """Warn of the cells whose curves, anywhere in the cues' ranges, rest on the prior alone."""
+    ticks = np.meshgrid(*(np.linspace(*cue_range(cells.fit, cue), 3) for cue in cues))
+    return cells.cautions(" and ".join(cues), dict(zip(cues, map(np.ravel, ticks), strict=True)))
 
 
 def category_counts(layout: Layout) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Cue weights, and how far a listener relies on one cue rather than another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.formula import Name, Node
 from bayeslogit.model import Layout
 from bayeslogit.perception.choices import read_between, require_cue, require_kind
 from bayeslogit.posterior.cells import Prediction
@@ -21,7 +23,7 @@ from bayeslogit.posterior.derived import (
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.grid import Grid, Listener, lay_grid
 from bayeslogit.posterior.labels import distinct
-from bayeslogit.posterior.means import Quantity, differentiate
+from bayeslogit.posterior.means import Quantity, difference_steps, differentiate, slope_cautions
 from bayeslogit.posterior.named import At, By, as_list
 from bayeslogit.posterior.options import known_options, one_of
 from bayeslogit.posterior.reliance import class_labels, reliance_class, reliance_ratio
@@ -115,8 +117,9 @@ def cue_weights(
     cues : list of str
         Numeric columns.
     unit : {"sd", "range", "raw"}
-        Weights are for one SD of the cue in the data, for its whole range, or for one of its own
-        units. The ratio, angle and classes depend on this choice.
+        Weights are for one SD of the cue over the trials, or its whole range, both on the scale
+        at which the formula uses it; or for one of its own units. The ratio, angle and classes
+        depend on this choice.
     by, at, listener
         As for `fit.means`.
     between : pair, optional
@@ -131,28 +134,46 @@ def cue_weights(
     """
     layout = require_kind(fit, "cue_weights")
     one_of("unit", unit, _UNITS)
-    cues = [require_cue(layout, cue) for cue in as_list(cues)]
+    cues = [require_cue(fit, cue) for cue in as_list(cues)]
     if not cues or len(set(cues)) < len(cues):
         raise BayesLogitError(f"`cues` is a list of different numeric columns: not {cues!r}.")
     quantity = _weighed(layout, between)
-    sizes = {cue: _size(layout.data[cue], unit) for cue in cues}
-    grid = lay_grid(layout, by, at, listener)
-    weights = {cue: differentiate(fit, grid, quantity, cue) * size for cue, size in sizes.items()}
+    sizes = {cue: _size(fit, cue, unit) for cue in cues}
+    grid = lay_grid(fit, by, at, listener, sloped=cues)
+    grid = replace(grid, notes=(*grid.notes, *slope_cautions(fit, grid, cues, "the weights")))
+    weights = {
+        cue: differentiate(fit, grid, quantity, cue) * size / _steepness(fit, grid, cue, node)
+        for cue, (size, node) in sizes.items()
+    }
 
-    steps = ", ".join(f"{size:.4g} of {cue}" for cue, size in sizes.items())
-    notes = [f"Weights are changes on the {layout.link.name} scale per {_UNITS[unit]} ({steps})."]
+    steps = ", ".join(f"{size:.4g} of {node}" for size, node in sizes.values())
+    scale = layout.link.name if between is None else "log odds"
+    notes = [f"Weights are changes on the {scale} scale per {_UNITS[unit]} ({steps})."]
     if len(cues) != 2:
         values, labels = np.stack(list(weights.values()), axis=-1), grid.times(cues, "measure")
         return Derived(values, labels, fit.summariser, notes=[*notes, *grid.notes], name="weight")
-    everyone = lay_grid(layout, None, None, "typical")
+    everyone = lay_grid(fit, None, None, "typical", sloped=cues)
     usual = [np.median(differentiate(fit, everyone, quantity, cue)) for cue in cues]
     result = CueWeights(fit, grid, weights, np.where(np.less(usual, 0), -1, 1), _UNITS[unit])
     result.notes = (*notes, *result.notes, *grid.notes)
     return result
 
 
-def _size(column: pd.Series, unit: str) -> float:
-    return float({"sd": column.std(), "range": column.max() - column.min(), "raw": 1}[unit])
+def _size(fit: Fitted, cue: str, unit: str) -> tuple[float, Node]:
+    """Return the step that a weight is for, and the expression of the cue that takes it."""
+    if unit == "raw":
+        return 1.0, Name.of(cue)
+    scale = fit.covariates.scale(cue)
+    span = np.nanmax(scale.values) - np.nanmin(scale.values)
+    return fit.observed.sd(scale.values) if unit == "sd" else float(span), scale.node
+
+
+def _steepness(fit: Fitted, grid: Grid, cue: str, node: Node) -> np.ndarray:
+    """Return how fast the expression changes with the cue in each cell, whichever way."""
+    x = grid.column(cue)
+    steps = difference_steps(fit, cue, x)
+    up, down = (fit.covariates.on_scale(node, {cue: x + way * steps}) for way in (1, -1))
+    return np.abs(up - down) / (2 * steps)
 
 
 def _weighed(layout: Layout, between: Any) -> Quantity:

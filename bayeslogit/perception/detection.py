@@ -1,5 +1,6 @@
 """Signal detection, for yes/no responses and for ratings."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -17,7 +18,7 @@ from bayeslogit.posterior.cells import Cells, Prediction
 from bayeslogit.posterior.derived import Derived, Pictured, probability_band
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.grid import Grid, Listener, lay_grid
-from bayeslogit.posterior.named import At, By, as_list, levels_of, match_labels, require_column
+from bayeslogit.posterior.named import At, By, as_list, match_labels, require_column
 from bayeslogit.posterior.options import known_options
 
 
@@ -114,11 +115,12 @@ def signal_detection(
     """
     layout = require_kind(fit, "signal_detection", ["binary", "ordinal"])
     signal = require_column(layout, signal, "The signal", grouping=False)
-    present, absent = _signal_values(layout, signal, present, absent)
+    present, absent = _signal_values(fit.observed.levels(signal), signal, present, absent)
     cut = _lowest_yes(layout, yes)
-    grid = lay_grid(layout, by, at, listener, [signal])
+    grid = lay_grid(fit, by, at, listener, [signal])
     both = {signal: np.array([present, absent], dtype=object)}
-    rates = np.stack([_link_rates(cell.at(both)) for cell in Cells(fit, grid)], axis=1)
+    cells = Cells(fit, grid)
+    rates = np.stack([_link_rates(cell.at(both)) for cell in cells], axis=1)
     hits, alarms = rates[:, :, 0], rates[:, :, 1]
 
     link = cast(ProbabilityLink, layout.link)
@@ -138,11 +140,11 @@ def signal_detection(
             "whole ROC, and do not depend on which ratings count as yes."
         )
     trials = (layout.data[signal] == present).to_numpy(), (layout.data[signal] == absent).to_numpy()
+    grid = replace(grid, notes=(*grid.notes, *cells.cautions("the rates", both)))
     return SignalDetection(fit, grid, measures, roc, trials, [*notes, *grid.notes])
 
 
-def _signal_values(layout: Layout, signal: str, present: Any, absent: Any) -> tuple[Any, Any]:
-    levels = levels_of(layout, signal)
+def _signal_values(levels: tuple, signal: str, present: Any, absent: Any) -> tuple[Any, Any]:
     positions = match_labels([present] if absent is None else [present, absent], levels, signal)
     if absent is None and len(levels) == 2:
         positions.append(1 - positions[0])

@@ -19,6 +19,7 @@ from bayeslogit.plots.curves import Curve, bin_proportions
 from bayeslogit.posterior.cells import Cell
 from bayeslogit.posterior.chunks import map_chunks
 from bayeslogit.posterior.derived import band, has_draws, probability_band
+from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.grid import Grid
 
 _PLANE_DRAWS = 500  # The edge of the pale band then errs by about 3% of its width.
@@ -27,7 +28,7 @@ _MARGIN = 0.05
 
 def draw_strips(grid: Grid, cells: list[Cell], cues: list[str], rows: list, ax: Any) -> Any:
     layout, (cue,) = grid.layout, cues
-    x, names = _ticks(layout, cue, 101), category_names(layout)
+    x, names = _ticks(cells[0].fit, cue, 101), category_names(layout)
     heard, counts = layout.data[cue].to_numpy(dtype=float), category_counts(layout)
     shown = [1] if len(names) == 2 else list(range(len(names)))
     strips: dict[object, Any] = {}
@@ -53,7 +54,7 @@ def draw_strips(grid: Grid, cells: list[Cell], cues: list[str], rows: list, ax: 
 def draw_planes(grid: Grid, cells: list[Cell], cues: list[str], rows: list, ax: Any) -> Any:
     layout = grid.layout
     coarse = len(cells) > maps.MOST_DETAILED or "average" in grid.groups.values()
-    x, y = (_ticks(layout, cue, 35 if coarse else 101) for cue in cues)
+    x, y = (_ticks(cells[0].fit, cue, 35 if coarse else 101) for cue in cues)
     points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     planes = [
         (
@@ -67,8 +68,8 @@ def draw_planes(grid: Grid, cells: list[Cell], cues: list[str], rows: list, ax: 
     return maps.plot_planes(x, y, planes, categories=names, xlabel=cues[0], ylabel=cues[1], ax=ax)
 
 
-def _ticks(layout: Layout, cue: str, count: int) -> np.ndarray:
-    low, high = cue_range(layout, cue)
+def _ticks(fit: Fitted, cue: str, count: int) -> np.ndarray:
+    low, high = cue_range(fit, cue)
     margin = _MARGIN * (high - low)
     start = max(low - margin, low / 2) if low > 0 else low - margin  # A logarithm needs > 0.
     return np.linspace(start, high + margin, count)

@@ -16,6 +16,7 @@ from bayeslogit.perception.choices import (
     category_counts,
     category_names,
     cue_range,
+    prior_cautions,
     require_cue,
     require_kind,
 )
@@ -53,9 +54,10 @@ def psychometric(
         `.plot()` draws the curves over binned data.
     """
     layout = require_kind(fit, "psychometric", ["binary"])
-    along = require_cue(layout, along)
-    grid = lay_grid(layout, by, at, listener, [along])
-    midpoints, measures = zip(*(_measure(cell, along) for cell in Cells(fit, grid)), strict=True)
+    along = require_cue(fit, along)
+    grid = lay_grid(fit, by, at, listener, [along])
+    cells = Cells(fit, grid)
+    midpoints, measures = zip(*(_measure(cell, along) for cell in cells), strict=True)
     values = np.stack(measures, axis=1)
     ratios = np.outer([one.doubtful for one in midpoints], np.isin(_MEASURES, ["midpoint", "jnd"]))
     extra = without_moments(fit.summariser, values, ratios)
@@ -66,6 +68,7 @@ def psychometric(
         "from F = 0.25 to F = 0.75.",
         *grid.notes,
         *cautions(fit, along, grid.labels(along).tolist(), list(midpoints)),
+        *prior_cautions(cells, [along]),
     ]
     return Pictured(
         values,
@@ -88,7 +91,7 @@ def _measure(cell: Cell, along: str) -> tuple[Boundary, np.ndarray]:
     midpoint = reach(0.5)
     jnd = np.abs(reach(0.75).x - reach(0.25).x) / 2
     crosses = ~np.isnan(midpoint.x)
-    x = np.where(crosses, midpoint.x, np.mean(cue_range(fit.layout, along)))
+    x = np.where(crosses, midpoint.x, np.mean(cue_range(fit, along)))
     step = difference_steps(fit, along, x)
     near = cell.at({along: np.column_stack([x - step, x + step])})
     slope = np.where(crosses, np.diff(near.mean())[:, 0] / (2 * step), np.nan)
@@ -100,7 +103,7 @@ def _plot(fit: Fitted, grid: Grid, along: str, ax: Any) -> Any:
     from bayeslogit.plots.curves import Curve, bin_proportions, plot_curves
 
     layout = fit.layout
-    x = np.linspace(*cue_range(layout, along), 101)
+    x = np.linspace(*cue_range(fit, along), 101)
     heard, counts = layout.data[along].to_numpy(dtype=float), category_counts(layout)
     curves: dict[object, Curve] = {
         key: Curve(

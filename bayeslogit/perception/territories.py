@@ -11,6 +11,7 @@ from bayeslogit.design.labels import as_labels, listing, match_levels, plain
 from bayeslogit.errors import BayesLogitError, DataError
 from bayeslogit.perception.choices import (
     leads,
+    prior_cautions,
     require_cue,
     require_kind,
     scores_at,
@@ -31,13 +32,14 @@ class TerritorialMap:
 
     def __init__(self, fit: Fitted, cues: list[str], grid: Grid) -> None:
         self._fit, self._cues, self._grid = fit, cues, grid
-        self._cells = list(Cells(fit, grid))
+        self._cells = list(cells := Cells(fit, grid))
         self._count = fit.summariser.shape[0] * fit.summariser.shape[1]
         self.notes = (
             f"The most probable {fit.layout.response_name} along {' and '.join(cues)}"
             + f", for each {', '.join(grid.by)}" * bool(grid.by)
             + ". In a plot, pale areas are those inside a border's 95% interval.",
             *grid.notes,
+            *prior_cautions(cells, cues),
         )
 
     def __repr__(self) -> str:
@@ -46,12 +48,12 @@ class TerritorialMap:
     def classify(self, data: Any = None) -> pd.DataFrame:
         """Give each row the `category` that wins in most draws, and that share as `certainty`.
 
-        `data` needs the map's cues and `by` columns, and by default is the rows that were fitted.
+        `data` needs the map's cues and `by` columns, and by default is the rows that hold trials.
         Other columns are treated as in the map. A classical fit's certainty is the normal
         probability that its category beats the runner-up.
         """
         layout = self._fit.layout
-        frame = layout.data if data is None else frames.as_frame(data)
+        frame = self._fit.observed.data if data is None else frames.as_frame(data)
         rows = frames.to_frame(layout.read(frame, self._cues, self._grid.by).table, frame.index)
         places = np.zeros(len(frame), dtype=int)
         if self._grid.by:
@@ -157,8 +159,8 @@ def territorial_map(
     TerritorialMap
         With `.plot()` and `.classify(data)`. `bl.boundary` gives its borders as numbers.
     """
-    layout = require_kind(fit, "territorial_map")
-    cues = [require_cue(layout, cue) for cue in ([x] if y is None else [x, y])]
+    require_kind(fit, "territorial_map")
+    cues = [require_cue(fit, cue) for cue in ([x] if y is None else [x, y])]
     if x == y:
         raise BayesLogitError(f"Both axes are {x!r}. Name two different cues, or only one.")
-    return TerritorialMap(fit, cues, lay_grid(layout, by, at, listener, cues))
+    return TerritorialMap(fit, cues, lay_grid(fit, by, at, listener, cues))

@@ -6,7 +6,7 @@ that does not depend on the number of draws.
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula import names_in
 from bayeslogit.model import Layout
+from bayeslogit.posterior.covariates import Factor, connected
 from bayeslogit.posterior.grid import Grid
 
 MOST_AVERAGED = 100_000
@@ -43,7 +44,7 @@ class Averager:
         self._slot_weights = []
         for index, block in enumerate(layout.blocks):
             if block.group in self._groups:
-                names = [name for name in block.grouping.columns if name in grid.averaged]
+                names = [name for name in block.grouping.columns if name in self._combinations[0]]
                 keys = [tuple(one[name] for name in names) for one in self._combinations]
                 for key in dict.fromkeys(keys):
                     self.slots.append((index, dict(zip(names, key, strict=True))))
@@ -95,36 +96,37 @@ class Averager:
         )
 
 
-def _combinations(layout: Layout, averaged: tuple[str, ...]) -> tuple[list[dict], np.ndarray]:
+def _combinations(layout: Layout, averaged: tuple[Factor, ...]) -> tuple[list[dict], np.ndarray]:
     """Return levels and weights whose weighted design is the mean over every combination.
 
     Factors that share no term need not be crossed. Each linked set is varied alone from a base
     row, and a negative weight takes back the times that the base was counted over.
     """
-    base = {name: layout.factors[name][0] for name in averaged}
+    base = _merged(factor[0] for factor in averaged)
     linked = _linked(layout, averaged)
-    sizes = [math.prod(len(layout.factors[name]) for name in names) for names in linked]
+    sizes = [math.prod(map(len, factors)) for factors in linked]
     if sum(sizes) > MOST_AVERAGED:
         raise BayesLogitError(
-            f"Averaging over {listing(averaged)} would take {sum(sizes):,} combinations, and the "
+            f"Averaging over {listing(base)} would take {sum(sizes):,} combinations, and the "
             f"limit is {MOST_AVERAGED:,}. Fix some of them with `at`."
         )
     rows, weights = ([], []) if len(linked) == 1 else ([base], [1.0 - len(linked)])
-    for names, size in zip(linked, sizes, strict=True):
-        for levels in itertools.product(*(layout.factors[name] for name in names)):
-            rows.append(base | dict(zip(names, levels, strict=True)))
+    for factors, size in zip(linked, sizes, strict=True):
+        for levels in itertools.product(*factors):
+            rows.append(_merged([base, *levels]))
             weights.append(1 / size)
     return rows, np.array(weights)
 
 
-def _linked(layout: Layout, averaged: tuple[str, ...]) -> list[list[str]]:
+def _merged(levels: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    return {name: value for level in levels for name, value in level.items()}
+
+
+def _linked(layout: Layout, averaged: tuple[Factor, ...]) -> list[list[Factor]]:
     terms = [{*block.grouping.columns, *block.inputs} for block in layout.blocks]
     for design in layout.predictors.values():
         terms += [set(names_in(*(part.node for part in term))) for term in design.parts]
         terms += [set(names_in(offset)) for offset in design.offsets]
-    linked = [[name] for name in averaged]
-    for term in terms:
-        joined = [name for names in linked if term.intersection(names) for name in names]
-        linked = [names for names in linked if not term.intersection(names)]
-        linked += [joined] * bool(joined)
-    return linked
+    terms += [set(factor[0]) for factor in averaged]
+    sets = connected([name for factor in averaged for name in factor[0]], terms)
+    return [[factor for factor in averaged if set(factor[0]) <= set(names)] for names in sets]

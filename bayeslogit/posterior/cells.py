@@ -6,18 +6,16 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import Conditional
 from bayeslogit.posterior.averaging import Averager, MeanDesign
+from bayeslogit.posterior.fitted import Fitted, behind_mean
 from bayeslogit.posterior.grid import Grid
 from bayeslogit.posterior.prediction import assemble, covariance_root, pooled
-
-if TYPE_CHECKING:
-    from bayeslogit.posterior.fitted import Fitted
 
 Sets = np.ndarray | slice
 EVERY_SET = slice(None)
@@ -115,6 +113,15 @@ class Cells:
     def __iter__(self) -> Iterator[Cell]:
         return (Cell(self, values) for values in self.grid.cells)
 
+    def cautions(self, unlabelled: str, points: Mapping[str, np.ndarray]) -> list[str]:
+        """Warn of the cells whose predictions at those points rest on the prior alone."""
+        estimable, used = self.fit.estimable, behind_mean(self.fit.layout)
+        if not estimable.unseen:
+            return []
+        designs = (self.shared_design(values, points).X for values in self.grid.cells)
+        lacking = [estimable.lacking(X, used).any() for X in designs]
+        return estimable.cautions(self.grid.labels(unlabelled), lacking)
+
     def shared_design(
         self, values: Mapping[str, Any], points: Mapping[str, np.ndarray]
     ) -> MeanDesign:
@@ -161,7 +168,9 @@ class Cell:
             design = cells.averager.design(self._values, flat)
         if all(np.isnan(X).any(axis=1).all() for X in design.X.values()) and len(shape) == 1:
             values = {**self._values, **{name: one[0] for name, one in points.items()}}
-            shown = ", ".join(f"{name} = {values[name]:g}" for name in layout.numbers)
+            shown = ", ".join(
+                f"{name} = {values[name]:g}" for name in layout.numbers if name in values
+            )
             raise BayesLogitError(
                 f"The formula is undefined at {shown}, as a logarithm is at zero. Choose other "
                 "values with `at`."

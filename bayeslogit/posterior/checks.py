@@ -1,10 +1,12 @@
 """Looking at a fit: predictive checks and traces."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import Conditional
 from bayeslogit.model import Layout
@@ -12,12 +14,14 @@ from bayeslogit.model.draws import BlockDraws, Draws
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
+from bayeslogit.posterior.named import identifiers
+from bayeslogit.posterior.observed import Units
 from bayeslogit.posterior.parameters import summary_parameters
 from bayeslogit.posterior.prediction import Predictions
 
 # More than these would change no picture.
 _MOST_DRAWS = 400
-_MOST_ROWS = 10_000
+_MOST_TRIALS = 10_000
 _MOST_BARS = 14
 _BINS = 10
 _USUAL_TRACES = 12
@@ -37,12 +41,19 @@ def _thinned(draws: Draws, rng: np.random.Generator) -> Draws:
     )
 
 
+def _some_trials(fit: Fitted, rng: np.random.Generator) -> Units:
+    """Choose single trials, the same ones in whatever order or form the data were written."""
+    layout, trials = fit.layout, fit.observed.trials
+    columns = (*layout.numbers, *layout.factors, *identifiers(layout))
+    keys = [as_labels(layout.table[name]).codes[trials.row] for name in sorted(columns)]
+    trials = trials[np.lexsort([trials.power, trials.y, *keys])]
+    total = int(trials.count.sum())
+    return trials[trials.holding(rng.choice(total, min(total, _MOST_TRIALS), replace=False))]
+
+
 def _shares(responses: np.ndarray, weights: np.ndarray, outcomes: int) -> np.ndarray:
-    """Return each outcome's share in each data set, from codes or from counts of each outcome."""
-    if responses.ndim == 3:
-        totals = weights @ responses
-    else:
-        totals = np.stack([np.bincount(one, weights, outcomes) for one in responses.astype(int)])
+    """Return each outcome's share in each data set."""
+    totals = np.stack([np.bincount(one, weights, outcomes) for one in responses.astype(int)])
     return totals / totals.sum(axis=1, keepdims=True)
 
 
@@ -71,16 +82,16 @@ def check(fit: Any, ax: Any = None) -> Any:
     posterior is checked in bins of its predicted probability. A binary prior takes two axes: the
     link scale, and the probability scale, where a wide prior piles up at 0 and 1.
 
-    The picture uses up to 400 draws and 10,000 rows, chosen at random but always alike.
+    The picture uses up to 400 draws and 10,000 single trials, chosen at random but always alike.
     """
     from bayeslogit.plots import checks as plots
 
     layout, rng = fit.layout, np.random.default_rng(0)
     family, response = layout.family, layout.response
-    weights = np.ones(len(response.y)) if response.weights is None else response.weights
-    rows = np.sort(rng.permutation(np.flatnonzero(weights))[:_MOST_ROWS])
-    y, weights = response.y[rows], weights[rows]
-    at = Predictions(layout, _thinned(fit.sets, rng), layout.encoded).at(rows)
+    trials = _some_trials(fit, rng)
+    y, weights = trials.y, trials.power
+    at = Predictions(layout, _thinned(fit.sets, rng), layout.encoded).at(trials.row)
+    at = replace(at, trials=None)
     look: dict[str, Any] = {
         "name": success_label(layout) if family.kind == "binary" else layout.response_name,
         "title": f"{'Prior' if fit.prior_only else 'Posterior'} predictive check",
@@ -89,15 +100,16 @@ def check(fit: Any, ax: Any = None) -> Any:
     if family.kind == "binary" and fit.prior_only:
         return plots.plot_two_scales(at.eta, _rates(layout, at), link=layout.link.name, **look)
     with np.errstate(over="ignore"):
-        both = np.concatenate([y[None], family.draw(rng, at)])
+        simulated = family.draw(rng, at)
+    # One trial of a multinomial model is a row of counts.
+    both = np.concatenate([y[None], simulated.argmax(axis=2) if simulated.ndim == 3 else simulated])
     if family.kind == "real":
         return plots.plot_densities(both[0], both[1:], weights, **look)
     if family.kind == "binary":
-        trials = weights * (1 if at.trials is None else at.trials)
         rate = _rates(layout, at).mean(axis=0)
         bins = np.minimum(rate * _BINS, _BINS - 1).astype(int)
-        members = bins[:, None] == np.unique(bins[trials > 0])
-        shares = np.vstack([rate * trials, both * weights]) @ members / (trials @ members)
+        members = bins[:, None] == np.unique(bins)
+        shares = np.vstack([rate, both]) * weights @ members / (weights @ members)
         return plots.plot_calibration(shares[0], shares[1], shares[2:], **look)
     labels: Sequence[object] = response.categories
     if family.kind == "count":

@@ -13,6 +13,7 @@ from bayeslogit.model import Layout
 from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
 from bayeslogit.posterior.named import At
+from bayeslogit.posterior.observed import Observed
 from bayeslogit.posterior.options import known_options, one_of, whole_number
 
 _STEPS = 60
@@ -34,32 +35,39 @@ def _outcomes(layout: Layout) -> dict[str, np.ndarray]:
     }
 
 
-def _grid_values(layout: Layout, x: str, by: str | None, at: At) -> dict[str, Any]:
+def _grid_values(observed: Observed, x: str, by: str | None, at: At) -> dict[str, Any]:
+    layout, data = observed.layout, observed.data
     known = [
         *layout.numbers,
         *layout.factors,
         *(one for one in layout.groups if one in layout.data),
     ]
     if x == by or x not in known or by not in (None, *known):
-        raise BayesLogitError(f"`x` and `by` must each be a different one of: {listed(known)}.")
+        raise BayesLogitError(
+            f"`x` and `by` must be different columns that the model predicts from: "
+            f"{listed(known) or 'it has none'}."
+        )
     if not isinstance(at, Mapping | None):
         raise BayesLogitError('`at` must be a dict of values by column, such as {"x": 0}.')
     values = {}
     if x in layout.numbers:
-        values[x] = np.linspace(layout.data[x].min(), layout.data[x].max(), _STEPS)
-    if by is not None and by in layout.numbers and layout.data[by].nunique() > _MOST_VALUES:
-        values[by] = layout.data[by].quantile([0.1, 0.5, 0.9]).unique()
+        values[x] = np.linspace(data[x].min(), data[x].max(), _STEPS)
+    if by is not None and by in layout.numbers and data[by].nunique() > _MOST_VALUES:
+        values[by] = np.unique(observed.quantiles(by, [0.1, 0.5, 0.9]))
     return values | dict(at or {})
 
 
-def _rows_by_line(layout: Layout, by: str | None, labels: pd.Index) -> dict[object, np.ndarray]:
+def _rows_by_line(observed: Observed, by: str | None, labels: pd.Index) -> dict[object, np.ndarray]:
     if by is None:
-        return {None: np.arange(len(layout.index))}
-    conditions = layout.data[by].to_numpy()
-    if by in layout.numbers:  # Lines are at chosen values, and each row goes with the nearest.
+        return {None: observed.rows}
+    conditions = observed.data[by].to_numpy()
+    if (
+        by in observed.layout.numbers
+    ):  # Lines are at chosen values, and each row goes with the nearest.
         values = labels.unique(by).to_numpy()
         conditions = values[np.abs(conditions[:, None] - values).argmin(axis=1)]
-    return pd.Series(conditions).groupby(conditions).indices
+    lines = pd.Series(conditions).groupby(conditions).indices
+    return {label: observed.rows[members] for label, members in lines.items()}
 
 
 def plot_effects(
@@ -82,7 +90,7 @@ def plot_effects(
 
     layout, names = fit.layout, [x] if by is None else [x, by]
     bins = None if bins is None else whole_number("bins", bins, 1, _MOST_BINS)
-    result = fit.means(names, at=_grid_values(layout, x, by, at), scale="response")
+    result = fit.means(names, at=_grid_values(fit.observed, x, by, at), scale="response")
     centre, _, lower, upper = fit.summariser.headings(result.prob)
     outcomes = _outcomes(layout)
     tables = [result.table.iloc[start :: len(outcomes)] for start in range(len(outcomes))]
@@ -90,9 +98,9 @@ def plot_effects(
         raise BayesLogitError("In `at`, give one value for each column other than `x` and `by`.")
 
     response, raw = layout.response, layout.family.kind in ("real", "count")
-    column, members = layout.data[x].to_numpy(), _rows_by_line(layout, by, result.labels)
+    column, members = layout.data[x].to_numpy(), _rows_by_line(fit.observed, by, result.labels)
     weights = np.ones(len(column)) if response.weights is None else response.weights
-    trials = weights * (1 if response.trials is None else response.trials)
+    trials = response.frequencies
 
     def line_of(label: object, table: pd.DataFrame, y: np.ndarray) -> Any:
         rows, places = members.get(label, np.arange(0)), table.index.get_level_values(x)

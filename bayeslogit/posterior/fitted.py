@@ -1,6 +1,7 @@
 """What a Bayesian and a classical fit share: parameter sets, and predictions from them."""
 
 from collections.abc import Callable
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -12,7 +13,10 @@ from bayeslogit.families import Conditional
 from bayeslogit.model import Layout
 from bayeslogit.model.draws import Draws
 from bayeslogit.posterior import labels as labelling
+from bayeslogit.posterior.covariates import Covariates
+from bayeslogit.posterior.estimable import Estimable
 from bayeslogit.posterior.estimates import Estimates, Source
+from bayeslogit.posterior.observed import Observed
 from bayeslogit.posterior.options import known_options, one_of, whole_number
 from bayeslogit.posterior.prediction import Predictions
 from bayeslogit.posterior.summaries import Summariser
@@ -32,11 +36,36 @@ class Fitted:
         self.sets = sets
         self.summariser = summariser
 
+    @property
+    def prior_only(self) -> bool:
+        """Whether the likelihood was left out."""
+        return False
+
+    @property
+    def caveats(self) -> list[str]:
+        """The notes that belong under every result."""
+        return [
+            "These draws are from the PRIOR ONLY: the responses play no part."
+        ] * self.prior_only
+
+    @cached_property
+    def observed(self) -> Observed:
+        return Observed(self.layout)
+
+    @cached_property
+    def covariates(self) -> Covariates:
+        return Covariates(self.observed)
+
+    @cached_property
+    def estimable(self) -> Estimable:
+        return Estimable(self.observed)
+
     def summarise(
         self, values: np.ndarray | Source, labels: pd.Index | tuple[pd.Index, ...], **options: Any
     ) -> Estimates:
         """Return labelled results from values of shape (sets, quantities)."""
-        return Estimates(values, labels, self.summariser, **options)
+        notes = [*options.pop("notes", ()), *self.caveats]
+        return Estimates(values, labels, self.summariser, notes=notes, **options)
 
     def predictions(
         self,
@@ -105,12 +134,18 @@ class Fitted:
             name = dpar if kind == "mean" else f"{dpar} (link scale)"
         elif kind == "link":
             values, categories = (lambda rows: predictions.at(rows).eta), categories[1:]
-            name = f"{name} ({self.layout.link.name} scale)"
+            name = on_link_scale(self.layout, name)
         else:
             simulated = kind == "response"
             values = self._simulated(predictions) if simulated else self._expected(predictions)
             if family.has_trials and predictions.encoded.trials is None:
                 notes.append("The data give no trials, so this is for one trial a row.")
+        if self.estimable.unseen:
+            used = {"link": self.layout.main, "mean": behind_mean(self.layout)}
+            asked = [dpar] if dpar else used.get(kind, self.layout.predictors)
+            rows = (f"row {label}" for label in predictions.encoded.index)
+            lacking = self.estimable.lacking(predictions.encoded.X, asked)
+            notes += self.estimable.cautions(rows, lacking)
         alike = np.arange(len(predictions)) if kind == "response" else predictions.alike()
         return self.by_row(
             predictions, values, categories if by_category else None, alike, name=name, notes=notes
@@ -164,6 +199,21 @@ class Fitted:
             return links[dpar].apply(natural) if kind == "link" else natural
 
         return values
+
+
+def link_name(layout: Layout) -> str:
+    """Name the scale of the main linear predictor. A lognormal model's is the log."""
+    return "log" if layout.family.to_link_scale is np.log else layout.link.name
+
+
+def on_link_scale(layout: Layout, name: str) -> str:
+    return name if link_name(layout) == "identity" else f"{name} ({link_name(layout)} scale)"
+
+
+def behind_mean(layout: Layout) -> tuple[str, ...]:
+    """Return the predictors on which the expected response depends."""
+    spread_only = layout.family.kind == "count" or link_name(layout) == "identity"
+    return layout.main if spread_only else tuple(layout.predictors)
 
 
 def category_scores(categories: tuple[object, ...]) -> np.ndarray:

@@ -12,8 +12,11 @@ import pandas as pd
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
+from bayeslogit.posterior.covariates import Factor
+from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.labels import axis, distinct
-from bayeslogit.posterior.named import At, By, identifiers, levels_of, read_at, read_by
+from bayeslogit.posterior.named import At, By, identifiers, read_at, read_by
+from bayeslogit.posterior.observed import Observed
 from bayeslogit.posterior.options import one_of
 
 Listener = str | Mapping[str, str]
@@ -33,13 +36,17 @@ _LISTENERS = {
 class Grid:
     """The cells of a result. A factor that no cell sets is averaged over."""
 
-    layout: Layout
+    observed: Observed
     by: tuple[str, ...]
     held: tuple[str, ...]  # given one value in `at`
     cells: tuple[dict[str, Any], ...]  # each cell's value for the columns that are set
-    averaged: tuple[str, ...]
+    averaged: tuple[Factor, ...]
     groups: Mapping[str, str]  # for each grouping factor: "own", "typical", "average" or "new"
     notes: tuple[str, ...]
+
+    @property
+    def layout(self) -> Layout:
+        return self.observed.layout
 
     def labels(self, unlabelled: str) -> pd.Index:
         """Return the cells' labels. Without `by`, the one row is called `unlabelled`."""
@@ -57,32 +64,45 @@ class Grid:
     def keys(self) -> list[tuple]:
         return [tuple(cell[name] for name in self.by) for cell in self.cells]
 
+    def column(self, name: str) -> np.ndarray:
+        """Return a number's value in each cell."""
+        return np.array([cell[name] for cell in self.cells], dtype=float)
+
     def shifted(self, name: str, steps: np.ndarray) -> "Grid":
         moved = zip(self.cells, steps, strict=True)
         return replace(self, cells=tuple({**cell, name: cell[name] + step} for cell, step in moved))
 
     def rows(self) -> list[np.ndarray]:
-        """Return the positions of each cell's rows in the data.
+        """Return the positions of each cell's rows in the data, but for those without trials.
 
         A number narrows them only if it is a condition: one of a few values, all of them heard.
         """
-        data, heard = self.layout.data, []
+        data, rows, heard = self.observed.data, self.observed.rows, []
         for name in (*self.by, *self.held):
             values = set(data[name].unique())
             few = name not in self.layout.numbers or len(values) <= _MOST_CONDITIONS
             if few and {cell[name] for cell in self.cells} <= values:
                 heard.append(name)
         if not heard:
-            return [np.arange(len(data))] * len(self.cells)
+            return [rows] * len(self.cells)
         found = data.groupby(heard, observed=True).indices
         keys = (tuple(cell[name] for name in heard) for cell in self.cells)
-        return [found.get(key if len(key) > 1 else key[0], np.zeros(0, int)) for key in keys]
+        return [rows[found.get(key if len(key) > 1 else key[0], rows[:0])] for key in keys]
 
 
 def lay_grid(
-    layout: Layout, by: By, at: At, listener: Listener, varied: Sequence[str] = ()
+    fit: Fitted,
+    by: By,
+    at: At,
+    listener: Listener,
+    varied: Sequence[str] = (),
+    sloped: Sequence[str] = (),
 ) -> Grid:
-    """Check a call's options and settle every column but those that the call itself varies."""
+    """Check a call's options and settle every column but those that the call itself varies.
+
+    The numbers in `sloped` are to be differentiated, so each is held at one value.
+    """
+    layout, observed = fit.layout, fit.observed
     chosen = read_at(layout, at)
     named = read_by(layout, by)
     if clash := [name for name in varied if name in (*named, *chosen)]:
@@ -91,7 +111,7 @@ def lay_grid(
         )
     several = [name for name, values in chosen.items() if len(values) > 1]
     named = tuple(dict.fromkeys([*named, *several]))
-    choices = {name: chosen.get(name) or levels_of(layout, name) for name in (*named, *chosen)}
+    choices = {name: chosen.get(name) or observed.levels(name) for name in (*named, *chosen)}
     if math.prod(map(len, choices.values())) > MOST_COMBINATIONS:
         raise BayesLogitError(
             f"{listing(choices)} have over {MOST_COMBINATIONS:,} combinations. Name fewer in `by`."
@@ -99,7 +119,7 @@ def lay_grid(
     cells = [dict(zip(choices, one, strict=True)) for one in itertools.product(*choices.values())]
     imposed = [name for name in (*varied, *chosen) if name not in identifiers(layout)]
     for ids in _named_groups(layout, choices):
-        cells = _with_own_values(layout, cells, ids, imposed)
+        cells = _with_own_values(observed, cells, ids, imposed)
     if not cells:
         raise BayesLogitError(
             f"No row of the data has those values of {listing(choices)} together."
@@ -110,23 +130,39 @@ def lay_grid(
 
     own = [name for name in cells[0] if name not in choices]
     settled = {*cells[0], *varied}
-    means = {
-        name: float(layout.data[name].mean()) for name in layout.numbers if name not in settled
-    }
-    averaged = tuple(name for name in layout.factors if name not in settled)
+    open_ = [name for name in (*layout.factors, *layout.numbers) if name not in settled]
+    factors = fit.covariates.factors([name for name in open_ if name not in sloped])
+    averaged = [name for factor in factors for name in factor[0]]
+    centres, held = fit.covariates.centres([name for name in open_ if name not in averaged])
     groups = _treat_groups(layout, listener, set(cells[0]), averaged)
     single = tuple(name for name in chosen if name not in named)
-    held = [f"{name} = {chosen[name][0]}" for name in single]
-    held += [f"{name} at its mean, {value:.6g}" for name, value in means.items()]
+    held = [*(f"{name} = {chosen[name][0]}" for name in single), *held]
+    over = (
+        f"the {len(one)} combinations of " * (len(one[0]) > 1) + " and ".join(one[0])
+        for one in factors
+    )
     notes = [
-        f"Averaged over {', '.join(averaged)}, with equal weights on the link scale."
-        * bool(averaged),
+        f"Averaged over {', '.join(over)}, with equal weights on the link scale." * bool(factors),
         f"Held fixed: {'; '.join(held)}." * bool(held),
+        *_beyond_data(observed, chosen),
         f"Each level has its own {', '.join(own)}." * bool(own),
         *_describe_groups(groups),
+        *fit.caveats,
     ]
-    filled = tuple(cell | means for cell in cells)
-    return Grid(layout, named, single, filled, averaged, groups, tuple(filter(None, notes)))
+    filled = tuple(cell | centres for cell in cells)
+    return Grid(observed, named, single, filled, tuple(factors), groups, tuple(filter(None, notes)))
+
+
+def _beyond_data(observed: Observed, chosen: Mapping[str, tuple]) -> list[str]:
+    texts = []
+    for name in (name for name in chosen if name in observed.layout.numbers):
+        low, high = observed.data[name].min(), observed.data[name].max()
+        if beyond := [value for value in chosen[name] if not low <= value <= high]:
+            texts.append(
+                f"{name} = {listing(beyond)} is an extrapolation, beyond the data's {low:g} to "
+                f"{high:g}."
+            )
+    return texts
 
 
 def _check_few_values(layout: Layout, name: str, choices: Mapping[str, tuple]) -> None:
@@ -148,20 +184,21 @@ def _named_groups(layout: Layout, choices: Mapping[str, tuple]) -> list[tuple[st
 
 
 def _with_own_values(
-    layout: Layout, cells: list[dict], ids: tuple[str, ...], imposed: Sequence[str]
+    observed: Observed, cells: list[dict], ids: tuple[str, ...], imposed: Sequence[str]
 ) -> list[dict]:
     """Give each level what is constant within levels, and drop the cells that contradict it.
 
     A listener who was trained in one condition has no boundary in the other, nor in their average.
     """
+    layout = observed.layout
     others = [
         name
         for name in (*layout.numbers, *layout.factors, *identifiers(layout))
         if name not in (*ids, *imposed)
     ]
-    counts = layout.data.groupby(list(ids), observed=True)[others].nunique()
+    counts = observed.data.groupby(list(ids), observed=True)[others].nunique()
     constant = [name for name in others if counts[name].max() == 1]
-    records = layout.data[[*ids, *constant]].drop_duplicates().to_dict("records")
+    records = observed.data[[*ids, *constant]].drop_duplicates().to_dict("records")
     own = {tuple(record[name] for name in ids): record for record in records}
     found = ((cell, own.get(tuple(cell[name] for name in ids))) for cell in cells)
     return [
@@ -172,7 +209,7 @@ def _with_own_values(
 
 
 def _treat_groups(
-    layout: Layout, listener: Listener, settled: set[str], averaged: tuple[str, ...]
+    layout: Layout, listener: Listener, settled: set[str], averaged: Sequence[str]
 ) -> dict[str, str]:
     own = [
         name

@@ -1,20 +1,19 @@
 """Marginal means and slopes."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from bayeslogit.formula import Name
+from bayeslogit.model import Layout
 from bayeslogit.posterior.cells import Cells, Prediction
 from bayeslogit.posterior.derived import Derived
+from bayeslogit.posterior.fitted import Fitted, behind_mean, link_name, on_link_scale
 from bayeslogit.posterior.grid import Grid, Listener, lay_grid
+from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.named import At, By, require_number
 from bayeslogit.posterior.options import known_options, one_of
-
-if TYPE_CHECKING:
-    from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.prediction import pooled
 
 Quantity = Callable[[Prediction], np.ndarray]
 
@@ -32,8 +31,9 @@ def means(
 ) -> Derived:
     """Return the prediction at each level of `by`, whatever the model's coding.
 
-    A factor that is not in `by` is averaged over with equal weights on the link scale. A number
-    that is not in `by` or `at` stands at its mean.
+    A factor that is not in `by` or `at` is averaged over with equal weights on the link scale, and
+    so is a number with two values. Any other number stands at its mean over the trials, on the
+    scale at which the formula uses it: under `log(x)`, at the geometric mean.
 
     Parameters
     ----------
@@ -43,16 +43,19 @@ def means(
     at : dict, optional
         A value for a column, or a list of them for a row each.
     scale : {"link", "response"}
-        The linear predictor, or the expected response in one trial.
+        The linear predictor, or the expected response in one trial. A transform on the formula's
+        left side is not undone. An ordinal linear predictor is measured from the thresholds' mean.
     listener : {"typical", "average", "new"} or dict
         For the grouping factors that are not in `by`: effects of zero, the average of the
         population's responses, or a new level. A dict such as `{"L": "new"}` sets one factor.
     """
     one_of("scale", scale, _SCALES)
-    grid = lay_grid(fit.layout, by, at, listener)
-    return _labelled(
-        fit, grid, tabulate(fit, grid, _SCALES[scale]), scale, fit.layout.response_name
-    )
+    grid, name = lay_grid(fit, by, at, listener), fit.layout.response_name
+    values, notes = tabulate(fit, grid, _SCALES[scale]), Cells(fit, grid).cautions(name, {})
+    if scale == "link" and fit.layout.threshold_names:  # Its own zero depends on the coding.
+        values = values - pooled(fit.sets.thresholds).mean(axis=1, keepdims=True)
+        notes.insert(0, "Zero is the mean of the thresholds.")
+    return _labelled(fit, grid, values, scale, name, notes)
 
 
 @known_options
@@ -67,14 +70,16 @@ def slopes(
 ) -> Derived:
     """Return the change in the prediction for each of the data's own units of `of`.
 
-    It is the derivative at the mean of `of`, or at its value in `at`. The other arguments are
-    those of `means`.
+    It is the derivative at the value in `at`, or else at the mean of `of` on the formula's scale.
+    The other arguments are those of `means`.
     """
     one_of("scale", scale, _SCALES)
-    require_number(fit.layout, of, "The slope's column")
-    grid = lay_grid(fit.layout, by, at, listener)
+    require_number(fit.observed, of, "The slope's column")
+    grid = lay_grid(fit, by, at, listener, sloped=[of])
+    name = f"change in {fit.layout.response_name} per {of}"
     values = differentiate(fit, grid, _SCALES[scale], of)
-    return _labelled(fit, grid, values, scale, f"change in {fit.layout.response_name} per {of}")
+    notes = slope_cautions(fit, grid, [of], name, level_too=scale == "response")
+    return _labelled(fit, grid, values, scale, name, notes)
 
 
 def tabulate(fit: Fitted, grid: Grid, quantity: Quantity) -> np.ndarray:
@@ -84,34 +89,65 @@ def tabulate(fit: Fitted, grid: Grid, quantity: Quantity) -> np.ndarray:
 
 def differentiate(fit: Fitted, grid: Grid, quantity: Quantity, of: str) -> np.ndarray:
     """Return the derivative of what `tabulate` gives."""
-    steps = difference_steps(fit, of, np.array([cell[of] for cell in grid.cells], dtype=float))
+    steps = difference_steps(fit, of, grid.column(of))
     up, down = (tabulate(fit, grid.shifted(of, sign * steps), quantity) for sign in (1, -1))
     return (up - down) / (2 * steps).reshape(-1, *[1] * (up.ndim - 2))
 
 
 def difference_steps(fit: Fitted, name: str, x: np.ndarray) -> np.ndarray:
     """Return steps for central differences at `x`, which stay clear of a logarithm's zero."""
-    column = fit.layout.data[name]
-    spread = np.full(x.shape, column.std())
-    return 1e-4 * np.where((column.min() > 0) & (x > 0), np.minimum(x, spread), spread)
+    spread = np.full(x.shape, fit.observed.sd(fit.observed.numbers(name)))
+    positive = fit.covariates.span(name)[0] > 0
+    return 1e-4 * np.where(positive & (x > 0), np.minimum(x, spread), spread)
 
 
-def _labelled(fit: Fitted, grid: Grid, values: np.ndarray, scale: str, name: str) -> Derived:
+def slope_cautions(
+    fit: Fitted, grid: Grid, names: Sequence[str], unlabelled: str, *, level_too: bool = False
+) -> list[str]:
+    """Warn of the cells whose slopes rest on the prior alone. Past a link, the level matters too."""
+    estimable, cells = fit.estimable, Cells(fit, grid)
+    if not estimable.unseen:
+        return []
+    used = behind_mean(fit.layout)
+    level_too = level_too and link_name(fit.layout) != "identity"
+    lacking = np.zeros(len(grid.cells), dtype=bool)
+    for name in names:
+        x, span = grid.column(name), np.ptp(fit.covariates.span(name))
+        for place, step in enumerate(difference_steps(fit, name, x)):
+            X = cells.shared_design(grid.cells[place], {name: x[place] + np.array([-step, step])}).X
+            changes = {one: np.diff(X[one], axis=0) * span / (2 * step) for one in used}
+            lacking[place] |= estimable.lacking(changes, used, level=0).any()
+            lacking[place] |= level_too and estimable.lacking(X, used).any()
+    return estimable.cautions(grid.labels(unlabelled), lacking)
+
+
+def _scale_note(layout: Layout, scale: str) -> str:
+    family, name, link = layout.family, layout.response_name, link_name(layout)
+    if family.kind == "binary":
+        outcome = success_label(layout)
+        if scale == "response":
+            return f"On the response scale, as {outcome}."
+        outcome += " before guesses and lapses" * bool(family.parameters)
+        return f"On the {link} scale, for {outcome}."
+    if scale == "link" and family.kind == "nominal":
+        return f"Log odds against {layout.response.categories[0]}."
+    if scale == "link" and link != "identity":
+        return f"On the {link} scale."
+    if family.kind in ("real", "count") and not isinstance(layout.coding.nodes[0], Name):
+        return f"On the scale of {name}: the formula's transform is not undone."
+    return "On the response scale."
+
+
+def _labelled(
+    fit: Fitted, grid: Grid, values: np.ndarray, scale: str, name: str, notes: list[str]
+) -> Derived:
     layout = fit.layout
-    categories = layout.response.categories
-    transformed = scale == "link" and layout.link.name != "identity"
-    unit = f"{layout.link.name} scale" if transformed else f"{scale} scale"
-    notes = [f"On the {unit}.", *grid.notes]
-    if layout.family.kind == "binary":
-        notes[0] = f"On the {unit}, for {layout.response_name} = {categories[1]}."
-    elif layout.family.kind == "nominal" and scale == "link":
-        notes[0] = f"Log odds against {categories[0]}."
     return Derived(
         values,
         grid.labels(name)
         if values.ndim == 2
-        else grid.times(categories[-values.shape[2] :], "category"),
+        else grid.times(layout.response.categories[-values.shape[2] :], "category"),
         fit.summariser,
-        notes=notes,
-        name=f"{name} ({unit})" if transformed else name,
+        notes=[_scale_note(layout, scale), *grid.notes, *notes],
+        name=on_link_scale(layout, name) if scale == "link" else name,
     )

@@ -12,6 +12,7 @@ import pandas as pd
 from bayeslogit.design.labels import Labels, as_labels, known_codes, listing, plain
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
+from bayeslogit.posterior.observed import Observed
 
 By = str | Sequence[str] | None
 At = Mapping[str, Any] | None
@@ -31,21 +32,18 @@ def require_column(layout: Layout, name: object, role: str, *, grouping: bool = 
     )
 
 
-def require_number(layout: Layout, name: object, role: str) -> str:
+def require_number(observed: Observed, name: object, role: str) -> str:
     """Return the name if it is a numeric predictor that varies."""
+    layout = observed.layout
     name = require_column(layout, name, role, grouping=False)
     if name not in layout.numbers:
         raise BayesLogitError(
             f"{role} {name!r} is a factor in this model, and a number is needed. Put it in `by`, "
             "or refit with it as a number."
         )
-    if layout.data[name].min() == layout.data[name].max():
+    if observed.data[name].min() == observed.data[name].max():
         raise BayesLogitError(f"{role} {name!r} has one value in the data. Choose one that varies.")
     return name
-
-
-def levels_of(layout: Layout, name: str) -> tuple:
-    return as_labels(layout.table[name]).observed().levels
 
 
 def match_labels(values: Sequence[object], known: Sequence[object], name: str) -> list[int]:
@@ -79,7 +77,7 @@ def read_at(layout: Layout, at: At) -> dict[str, tuple]:
     for name, given in (at or {}).items():
         values = as_list(given)
         if require_column(layout, name, "The `at` column") not in layout.numbers:
-            levels = levels_of(layout, name)
+            levels = as_labels(layout.table[name]).observed().levels
             values = [levels[position] for position in match_labels(values, levels, name)]
         elif not all(isinstance(value, Real) and math.isfinite(value) for value in values):
             raise BayesLogitError(f"`at` needs finite numbers for {name!r}, not {given!r}.")

@@ -139,7 +139,13 @@ def sds(fit: Fitted) -> Estimates:
         raise BayesLogitError("This model has no group-level terms and no constant sigma.")
     labels = pd.MultiIndex.from_tuples(list(named), names=["group", "coefficient"])
     values = np.stack(list(named.values()), axis=-1)
-    return fit.summarise(values, labels, name="standard deviation")
+    return fit.summarise(values, labels, name="standard deviation", notes=sigma_notes(fit))
+
+
+def sigma_notes(fit: Fitted) -> list[str]:
+    student = any(parameter.name == "nu" for parameter in fit.layout.family.parameters)
+    note = "sigma is the scale of Student's t, whose SD is larger by sqrt(nu / (nu - 2))."
+    return [note] * (student and "sigma" in fit.sets.constants)
 
 
 def correlations(fit: Fitted, group: str) -> Estimates:

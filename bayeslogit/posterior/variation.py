@@ -1,6 +1,8 @@
 """How much of the response a model accounts for: residuals, R² and the Bayesian ANOVA."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from bayeslogit.posterior.chunks import sum_chunks
 from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.fitted import Fitted, category_scores
 from bayeslogit.posterior.labels import axis
-from bayeslogit.posterior.prediction import Predictions
+from bayeslogit.posterior.observed import Units
 
 
 def residuals(fit: Fitted, data: Any, groups: Any, new_levels: str) -> Estimates:
@@ -31,14 +33,15 @@ def residuals(fit: Fitted, data: Any, groups: Any, new_levels: str) -> Estimates
     )
 
 
-def _moments(predictions: Predictions, values: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Return the mean and the mean square, over rows, of values whose last axis is the rows."""
+def _moments(fit: Fitted, values: Callable[[Units], np.ndarray]) -> np.ndarray:
+    """Return the mean and the mean square, over single trials, of values with those last."""
+    trials = fit.observed.trials
 
-    def sums(rows: np.ndarray) -> np.ndarray:
-        chunk = values(rows)
-        return np.stack([chunk.sum(axis=-1), np.einsum("...i,...i->...", chunk, chunk)])
+    def sums(some: np.ndarray) -> np.ndarray:
+        chunk, weights = values(trials[some]), trials[some].weight
+        return np.stack([chunk @ weights, chunk**2 @ weights])
 
-    return sum_chunks(sums, len(predictions), predictions.count) / len(predictions)
+    return sum_chunks(sums, len(trials), math.prod(fit.summariser.shape)) / trials.weight.sum()
 
 
 def r2(fit: Fitted, groups: Any) -> Estimates:
@@ -48,18 +51,22 @@ def r2(fit: Fitted, groups: Any) -> Estimates:
             "R² is not defined for unordered categories. Compare models with `fit.loo()`."
         )
     scores = category_scores(response.categories) if family.kind == "ordinal" else None
-    y = response.y if scores is None else scores[response.y.astype(int)]
-    centre = y.mean()  # Taken off first, so that a large mean costs no precision.
+
+    def scored(trials: Units) -> np.ndarray:
+        return trials.y if scores is None else scores[trials.y.astype(int)]
+
+    centre = scored(fit.observed.trials).mean()  # So that a large mean costs no precision.
     predictions = fit.predictions(groups=groups)
 
-    def explained_and_not(rows: np.ndarray) -> np.ndarray:
-        mean = family.mean(predictions.at(rows))
-        mean = (mean if scores is None else mean @ scores).T
-        return np.stack([mean - centre, y[rows, None] - mean]).transpose(0, 2, 1)
+    def explained_and_not(trials: Units) -> np.ndarray:
+        mean = family.mean(replace(predictions.at(trials.row), trials=None))
+        mean = mean if scores is None else mean @ scores
+        return np.stack([mean - centre, scored(trials) - mean])
 
-    mean, square = _moments(predictions, explained_and_not)
+    mean, square = _moments(fit, explained_and_not)
     explained, unexplained = np.maximum(square - mean**2, 0)
     notes = [] if scores is None else ["The categories are treated as numbers."]
+    notes += ["This is the variance of single trials, not of their counts."] * family.has_trials
     values = explained / (explained + unexplained)
     return fit.summarise(values, axis(["r2"], "measure"), name="R²", notes=notes)
 
@@ -78,16 +85,22 @@ def banova(fit: Fitted, superpopulation: bool) -> Banova:
         rows.append(("sigma", "sigma", fit.sets.constants["sigma"]))
     elif not superpopulation and layout.family.kind == "real":
         assert layout.family.to_link_scale is not None
-        y, predictions = layout.family.to_link_scale(layout.response.y), fit.predictions()
-        _, square = _moments(predictions, lambda some: y[some] - predictions.at(some).eta)
+        linked, predictions = layout.family.to_link_scale, fit.predictions()
+        _, square = _moments(fit, lambda some: linked(some.y) - predictions.at(some.row).eta)
         rows.append(("sigma", "sigma", np.sqrt(square)))
     rows += [(name, "fixefs", np.abs(b)) for name, b in parameters.coefficients(fit).items()]
     for (group, name), size in parameters.group_sds(fit).items():
         if not superpopulation:
             effects = parameters.deviations(fit, group)[name]
-            size = np.sqrt(np.einsum("...i,...i->...", effects, effects) / effects.shape[-1])
+            codes, _ = layout.groups[group].encode(fit.observed.evaluator.table)
+            heard = np.bincount(codes, minlength=effects.shape[-1]) > 0
+            size = np.sqrt(np.einsum("...i,...i,i->...", effects, effects, heard) / heard.sum())
         rows.append((f"{name}:{group}", group, size))
+    if not rows:
+        raise BayesLogitError("This model has no effects to size. Add a term to its formula.")
     terms, clusters, sizes = zip(*rows, strict=True)
     values = np.stack([size.ravel() for size in sizes], axis=-1)
     extra = {"cluster": np.array(clusters, dtype=object)}
-    return Banova(values, axis(terms, "term"), fit.summariser, extra=extra, name="size")
+    notes = [*(parameters.sigma_notes(fit) if superpopulation else []), *fit.caveats]
+    labels = axis(terms, "term")
+    return Banova(values, labels, fit.summariser, extra=extra, name="size", notes=notes)

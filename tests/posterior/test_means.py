@@ -19,7 +19,8 @@ def test_factors_are_averaged_equally_and_numbers_stand_at_their_means(contrasts
     fit = chosen_fit(formula, contrasts=contrasts)
     rows = itertools.product(["long", "short"], VOICES, "pqrst", [-1, 1])
     every = pd.DataFrame(rows, columns=["training", "voice", "S", "signal"])
-    eta = predicted(fit, **every, x=D.x.mean(), z=D.z.mean()).reshape(200, 2, -1).mean(axis=2)
+    x = np.exp(np.log(D.x).mean())
+    eta = predicted(fit, **every, x=x, z=D.z.mean()).reshape(200, 2, -1).mean(axis=2)
     result = fit.means("training")
     assert result.table.index.tolist() == ["long", "short"]
     assert_allclose(result.values, eta)
