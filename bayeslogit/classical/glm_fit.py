@@ -12,6 +12,7 @@ from bayeslogit.classical import delta
 from bayeslogit.classical.glm_statistics import GlmStatistics
 from bayeslogit.classical.likelihood_ratio import drop_terms, profile_limit
 from bayeslogit.classical.newton import Maximum, Problem
+from bayeslogit.digits import figure, percent, rounded
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.links import LOGIT
 from bayeslogit.model import Layout
@@ -178,14 +179,18 @@ class GlmFit(GlmStatistics, Fitted):
         return delta.BackTransformed(direct, linear, self.problem.link.inverse, None)
 
     def _report(self) -> list[str | pd.DataFrame]:
+        deviance, null = (
+            rounded(one, 2, significant=3) for one in (self.deviance, self.null_deviance)
+        )
         facts = {
-            "Deviance": f"{self.deviance:.2f} on {self.df_residual:,} df "
-            f"(null {self.null_deviance:.2f}); AIC {self.aic:.2f}; BIC {self.bic:.2f}"
+            "Deviance": f"{deviance} on {self.df_residual:,} df (null {null}); "
+            f"AIC {self.aic:.2f}; BIC {self.bic:.2f}"
         }
-        facts |= {name: f"{sets[0, 0]:.4g}" for name, sets in self.sets.constants.items()}
+        facts |= {name: figure(*one) for name, one in self._other_parameters().items()}
         if self.problem.family.kind == "binary":
-            facts["Accuracy"] = f"{self.accuracy:.1%} (baseline {self.baseline_accuracy:.1%})"
-            facts["R²"] = f"Cox-Snell {self.r2_cox_snell:.3f}, Nagelkerke {self.r2_nagelkerke:.3f}"
+            baseline, nagelkerke = percent(self.baseline_accuracy), figure(self.r2_nagelkerke)
+            facts["Accuracy"] = f"{percent(self.accuracy)} (baseline {baseline})"
+            facts["R²"] = f"Cox-Snell {figure(self.r2_cox_snell)}, Nagelkerke {nagelkerke}"
         student = f"; z follows Student's t on {self._df:,} df" if np.isfinite(self._df) else ""
         return [
             model_heading(self.layout),

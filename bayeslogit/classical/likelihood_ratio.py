@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from bayeslogit.classical.newton import Maximum, Problem, maximise, orthonormal
+from bayeslogit.digits import figure, p_value
 from bayeslogit.errors import BayesLogitError
 
 
@@ -26,7 +27,8 @@ class LikelihoodRatio:
         return cls(chisq, df, float(special.chdtrc(df, chisq)))
 
     def __repr__(self) -> str:
-        return f"Likelihood ratio test: chisq = {self.chisq:.4g}, df = {self.df}, p = {self.p:.3g}"
+        p = f"p = {p_value(self.p)}".replace("= <", "< ")
+        return f"Likelihood ratio test: chisq = {figure(self.chisq)}, df = {self.df}, {p}"
 
 
 def require_nested(smaller: Problem, larger: Problem) -> None:

@@ -12,6 +12,7 @@ from scipy import special
 from bayeslogit.classical.delta import critical_value
 from bayeslogit.classical.glm_fit import GlmFit
 from bayeslogit.classical.regression import glm
+from bayeslogit.digits import figure
 from bayeslogit.errors import DataError
 from bayeslogit.families.counts import is_count
 from bayeslogit.model.build import lay_out_quietly
@@ -90,8 +91,8 @@ class WilsonRegression:
     def __repr__(self) -> str:
         return display.as_text(
             self.table,
-            f"Weighted r² = {self.r2:.3f}. Dropped {self.dropped} of {len(self.points)} points, "
-            "for being at 0 or 1.",
+            f"Weighted r² = {figure(self.r2)}. Dropped {self.dropped} of {len(self.points)} "
+            "points, for being at 0 or 1.",
             "With few trials a point, Wilson regression's slope is biased towards zero.",
         )
 

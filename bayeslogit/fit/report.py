@@ -26,8 +26,8 @@ def fit_parts(fit: Fit) -> list[str | pd.DataFrame]:
         names += [*layout.sd_names(block), *layout.cor_names(block)]
     sections["Family parameters"] = list(layout.constants)
     table = fit.summary().rename_axis(None)
-    for column in ("ess_bulk", "ess_tail"):
-        table[column] = table[column].map("{:.0f}".format)
+    for column, form in {"rhat": "{:.3f}", "ess_bulk": "{:.0f}", "ess_tail": "{:.0f}"}.items():
+        table[column] = table[column].map(form.format)
     for title, names in sections.items():
         if names:
             parts += [f"\n{title}", table.loc[names]]

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import ndimage
 
+from bayeslogit.digits import percent
 from bayeslogit.plots import style
 
 _LINES = 40
@@ -71,9 +72,9 @@ def plot_two_scales(
         counts, edges = np.histogram(values, 40, span)
         panel.stairs(counts / values.size, edges, fill=True, color=style.COLOURS[0], alpha=0.8)
         panel.set(xlim=span, ylabel="share of predictions")
-    extreme = np.mean((rate < 0.01) | (rate > 0.99))
+    extreme = percent(float(np.mean((rate < 0.01) | (rate > 0.99))), 0)
     panels[0].set(xlabel=f"{link} scale", title=title)
-    panels[1].set(xlabel=style.plain(name), title=f"{extreme:.0%} lie below 0.01 or above 0.99")
+    panels[1].set(xlabel=style.plain(name), title=f"{extreme} lie below 0.01 or above 0.99")
     return panels
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 
+from bayeslogit import digits
 from bayeslogit.errors import BayesLogitError
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -69,7 +70,7 @@ def marker(position: int) -> str:
 def plain(label: object) -> str:
     """Return a user's label, or a tuple of them, as text that is never read as mathematics."""
     parts = label if isinstance(label, tuple) else (label,)
-    texts = (f"{part:.6g}" if isinstance(part, float) else str(part) for part in parts)
+    texts = (digits.label(part) if isinstance(part, float) else str(part) for part in parts)
     return ", ".join(texts).replace("$", r"\$")
 
 

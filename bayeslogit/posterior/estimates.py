@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from bayeslogit.digits import figure, rounded
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.posterior import display
 from bayeslogit.posterior import labels as labelling
@@ -242,19 +243,20 @@ class Estimates(NDArrayOperatorsMixin):
         return vars(self) | {"_source": self.values.T}
 
     @known_options
-    def for_paper(self, digits: int = 2) -> pd.Series:
-        """Return text for each row, as `(mean = 0.86, s.d. = 0.25, 95% C.I = [0.38, 1.37])`."""
-        headings = self.summariser.headings(self.prob)
-        digits = whole_number("digits", digits, 0)
-        spread = ".".join(headings[1]) + "."
-        texts = []
-        for row in self.table[list(headings)].to_numpy():
-            centre, error, lower, upper = (
-                np.format_float_positional(round(value, digits) + 0.0, trim="-") for value in row
-            )
-            interval = f"{100 * self.prob:.6g}% C.I = [{lower}, {upper}]"
-            texts.append(f"({headings[0]} = {centre}, {spread} = {error}, {interval})")
-        return display.Sentences(texts, index=self.labels, dtype=object)
+    def for_paper(self, digits: int | None = None) -> pd.Series:
+        """Return text for each row, as `(mean = 0.86, s.d. = 0.25, 95% C.I = [0.38, 1.37])`.
+
+        A quantity that has no mean is given by its median.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Decimal places. By default two, or as many as show two digits of the row's error.
+            There are always more where rounding would give 0, 1 or an interval of no width.
+        """
+        places = None if digits is None else whole_number("digits", digits, 0)
+        table = self.table.filter([*self.summariser.headings(self.prob), "median"])
+        return display.sentences(table, self.prob, places)
 
     @known_options
     def plot(
@@ -299,8 +301,25 @@ class Estimates(NDArrayOperatorsMixin):
             reference=reference,
         )
 
+    def _shown(self) -> pd.DataFrame:
+        """Return the table, with bounds for a claim that holds in every draw or in none."""
+        if "evidence_ratio" not in self.extra:
+            return self.table
+        share, count = self.table["probability"], self._sets
+        bounds = {"probability": 1 - 1 / count, "evidence_ratio": count - 1}
+        return self.table.assign(
+            **{
+                name: self.table[name]
+                .map(figure, na_action="ignore")
+                .astype(object)
+                .mask(share == 0, f"<{1 / count:.2g}")
+                .mask(share == 1, f">{rounded(bound, 3, trim=True)}")
+                for name, bound in bounds.items()
+            }
+        )
+
     def __repr__(self) -> str:
-        return display.as_text(self.table, *self.notes)
+        return display.as_text(self._shown(), *self.notes)
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.table, *self.notes)
+        return display.as_html(self._shown(), *self.notes)
