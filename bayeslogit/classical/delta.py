@@ -1,82 +1,41 @@
-"""The delta method, for any quantity that can be computed under a set of parameters."""
+"""The parameter sets from which the delta method finds any quantity's standard error."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
-from bayeslogit.posterior.derived import Derived
-from bayeslogit.posterior.estimates import Estimates
-from bayeslogit.posterior.summaries import check_prob
+from bayeslogit.classical.newton import Problem
+from bayeslogit.model.draws import Draws
 
-# In standard errors. A central difference this wide errs by about 1e-8 from the curvature, and by
-# less from rounding.
-_STEP = 1e-4
+_STEPS = (1e-4, 0.1)  # In standard errors. Curvature costs at most about a step's square.
+_PROBED = 1000  # Rows.
 
 
-def critical_value(prob: float, df: float = np.inf) -> float:
-    """Return how many standard errors a two-sided interval reaches: 1.96 for 0.95."""
-    return float(special.stdtrit(df, (1 + check_prob(prob)) / 2))
+def difference_step(problem: Problem, estimate: np.ndarray, root: np.ndarray) -> float:
+    """Return a step, in standard errors, that rounding in the linear predictor cannot swamp.
+
+    In raw units that predictor may be a small difference of huge terms, or huge beside its error.
+    """
+    sizes = np.abs(problem.X) @ np.abs(estimate) + np.abs(problem.offset)
+    errors = np.linalg.norm(problem.X[:: max(len(sizes) // _PROBED, 1)] @ root, axis=1)
+    if not errors.any():
+        return _STEPS[0]
+    rounding = np.finfo(float).eps * sizes.max() / np.median(errors[errors > 0])
+    return float(np.clip(5 * np.cbrt(rounding), *_STEPS))
 
 
-def parameter_sets(estimate: np.ndarray, root: np.ndarray) -> np.ndarray:
-    """Return the estimate, then a step up, then down, each column of the covariance's root."""
-    return np.vstack([estimate, estimate + _STEP * root.T, estimate - _STEP * root.T])
+def parameter_sets(
+    estimate: np.ndarray, root: np.ndarray, others: Mapping[str, tuple[float, float]], step: float
+) -> Draws:
+    """Return the sets of a `DeltaSummariser`.
 
-
-@dataclass(frozen=True, eq=False)
-class DeltaSummariser:
-    """Estimates, standard errors and symmetric intervals from values under `parameter_sets`."""
-
-    parameters: int
-    df: float  # Of Student's t; infinite for the normal distribution.
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return 1, 1 + 2 * self.parameters
-
-    def headings(self, prob: float) -> tuple[str, str, str, str]:
-        return "estimate", "se", "lower", "upper"
-
-    def columns(self, values: np.ndarray, prob: float) -> dict[str, np.ndarray]:
-        values = np.asarray(values, dtype=float)
-        estimate, (up, down) = values[:, 0], np.split(values[:, 1:], 2, axis=1)
-        with np.errstate(invalid="ignore"):  # An infinite value has no standard error.
-            se = np.linalg.norm(up - down, axis=1) / (2 * _STEP)
-        reach = critical_value(prob, self.df) * se
-        columns = (estimate, se, estimate - reach, estimate + reach)
-        return dict(zip(self.headings(prob), columns, strict=True))
-
-
-class BackTransformed(Derived):
-    """Estimates whose intervals are made on the link scale, so that they stay in range."""
-
-    sel = Estimates.sel  # Unlike Derived's, it keeps the class.
-
-    def __init__(
-        self,
-        direct: Estimates,
-        linear: Estimates,
-        inverse: Callable[[np.ndarray], np.ndarray],
-        trials: np.ndarray | None,
-    ) -> None:
-        vars(self).update(vars(direct))
-        self._inverse = inverse
-        # As extra columns, these follow their rows through a selection.
-        self.extra = {
-            "eta": linear.table["estimate"].to_numpy(),
-            "spread": linear.table["se"].to_numpy(),
-            "trials": np.ones(len(linear)) if trials is None else trials,
-        }
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        table = super().table
-        eta, spread, trials = (table.pop(name) for name in ("eta", "spread", "trials"))
-        reach = critical_value(self.prob) * spread
-        table["lower"] = trials * self._inverse(eta - reach)
-        table["upper"] = trials * self._inverse(eta + reach)
-        return table
+    `others` has the estimate and standard error of each of the family's own parameters, which are
+    positive and uncorrelated with the coefficients.
+    """
+    width, count = len(estimate), len(estimate) + len(others)
+    moves = step * np.vstack([np.zeros(count), np.eye(count), -np.eye(count)])[None]
+    constants = {
+        name: value * np.exp(moves[..., width + place] * se / value)
+        for place, (name, (value, se)) in enumerate(others.items())
+    }
+    return Draws({"mu": estimate + moves[..., :width] @ root.T}, moves[..., :0], constants, ())

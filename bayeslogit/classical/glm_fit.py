@@ -1,8 +1,9 @@
 """`GlmFit`, a maximum-likelihood fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,19 +15,21 @@ from bayeslogit.classical.likelihood_ratio import drop_terms, profile_limit
 from bayeslogit.classical.newton import Maximum, Problem
 from bayeslogit.digits import figure, percent, rounded
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.families.links import LOGIT
+from bayeslogit.families.links import LOG, LOGIT
 from bayeslogit.model import Layout
-from bayeslogit.model.draws import Draws
-from bayeslogit.posterior import display
+from bayeslogit.posterior import display, limits
 from bayeslogit.posterior import labels as labelling
 from bayeslogit.posterior.derived import Derived
 from bayeslogit.posterior.effects import plot_effects
 from bayeslogit.posterior.estimates import Estimates
-from bayeslogit.posterior.fitted import Fitted
+from bayeslogit.posterior.fitted import Fitted, link_name
 from bayeslogit.posterior.heading import model_heading
 from bayeslogit.posterior.means import means, slopes
 from bayeslogit.posterior.named import At, By
 from bayeslogit.posterior.options import known_options, one_of
+from bayeslogit.posterior.summaries import DeltaSummariser, critical_value
+
+Result = TypeVar("Result", bound=Estimates)
 
 
 def term_columns(layout: Layout) -> dict[str, range]:
@@ -47,15 +50,12 @@ class GlmFit(GlmStatistics, Fitted):
         self._df = self.df_residual if problem.likelihood.least_squares else np.inf
         self._root = maximum.root * np.sqrt(self._dispersion)
         self._names = labelling.axis(layout.predictors["mu"].columns, "coefficient")
-        # The family's other parameters are uncorrelated with the coefficients.
-        width, others = len(self._names), self._other_parameters()
-        root = np.diag([*np.zeros(width), *(se for _, se in others.values())])
-        root[:width, :width] = self._root
-        estimate = np.array([*maximum.coefficients, *(value for value, _ in others.values())])
-        sets = delta.parameter_sets(estimate, root)[None]
-        constants = {name: sets[..., width + place] for place, name in enumerate(others)}
-        draws = Draws({"mu": sets[..., :width]}, sets[..., :0], constants, ())
-        super().__init__(layout, draws, delta.DeltaSummariser(len(estimate), self._df))
+        others = self._other_parameters()
+        step = delta.difference_step(problem, maximum.coefficients, self._root)
+        sets = delta.parameter_sets(maximum.coefficients, self._root, others, step)
+        summariser = DeltaSummariser(len(self._names) + len(others), step, self._df)
+        super().__init__(layout, sets, summariser)
+        self.estimable.unseen = {}  # A design that leaves anything open was refused.
 
     slopes = slopes
     plot_effects = known_options(plot_effects)
@@ -84,7 +84,7 @@ class GlmFit(GlmStatistics, Fitted):
         prob : float
         """
         one_of("interval", interval, ("wald", "profile"))
-        critical = delta.critical_value(prob, self._df)
+        critical = critical_value(prob, self._df)
         estimate, se = self.maximum.coefficients, np.linalg.norm(self._root, axis=1)
         lower, upper = estimate - critical * se, estimate + critical * se
         # Under least squares, the t interval is already exact.
@@ -154,17 +154,21 @@ class GlmFit(GlmStatistics, Fitted):
             By default the rows that were fitted.
         kind : {"mean", "link"}
             The expected response (times any `trials()`) or the linear predictor. The limits of a
-            probability or a rate are transformed from the link scale, so they stay in range.
+            probability or a positive mean are made on the link scale, so they stay in range.
         dpar : {"sigma", "shape"}, optional
             That parameter instead of the response.
         """
         one_of("kind", kind, ("mean", "link"))
         direct = super().predict(data, kind=kind, dpar=dpar)
-        if kind == "link" or dpar is not None or self.problem.likelihood.least_squares:
+        if kind == "link":
             return direct
+        if dpar is not None:
+            return direct.linked(LOG)
+        one = self._in_range(direct, lambda: Fitted.predict(self, data, kind="link"))
         trials = self.predictions(data).encoded.trials
-        linear = super().predict(data, kind="link")
-        return delta.BackTransformed(direct, linear, self.problem.link.inverse, trials)
+        return (
+            one if trials is None else one.limited(limits.carried(np.multiply, one.limits, trials))
+        )
 
     @known_options
     def means(self, by: By = None, *, at: At = None, scale: str = "link") -> Derived:
@@ -173,10 +177,13 @@ class GlmFit(GlmStatistics, Fitted):
         On the response scale, the limits are transformed as those of `predict` are.
         """
         direct = means(self, by, at=at, scale=scale)
-        if scale == "link" or self.problem.likelihood.least_squares:
-            return direct
-        linear = means(self, by, at=at)
-        return delta.BackTransformed(direct, linear, self.problem.link.inverse, None)
+        return direct if scale == "link" else self._in_range(direct, lambda: means(self, by, at=at))
+
+    def _in_range(self, expected: Result, linear: Callable[[], Estimates]) -> Result:
+        """Give expected responses the limits of one trial's, made on the link scale."""
+        if not self.problem.likelihood.least_squares:
+            return expected.limited(limits.unlinked(self.problem.link, linear().limits))
+        return expected.linked(LOG) if link_name(self.layout) == "log" else expected
 
     def _report(self) -> list[str | pd.DataFrame]:
         deviance, null = (

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayeslogit.classical.delta import critical_value
 from bayeslogit.classical.glm_fit import GlmFit
 from bayeslogit.classical.regression import glm
 from bayeslogit.digits import figure
@@ -18,6 +17,7 @@ from bayeslogit.families.counts import is_count
 from bayeslogit.model.build import lay_out_quietly
 from bayeslogit.posterior import display
 from bayeslogit.posterior.options import known_options
+from bayeslogit.posterior.summaries import critical_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,6 +12,7 @@ from scipy import special
 
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError, BayesLogitWarning, warn
+from bayeslogit.families.links import LOG
 from bayeslogit.model import Layout
 from bayeslogit.perception.choices import (
     Opposition,
@@ -124,7 +125,15 @@ def boundary(
     notes += prior_cautions(coded, [along])
     if not has_draws(fit.summariser):
         notes.insert(1, _CLASSICAL_NOTE)
-    return Derived(values, labels, fit.summariser, extra=extra, notes=notes, name=along)
+    result = Derived(values, labels, fit.summariser, extra=extra, notes=notes, name=along)
+    return result.linked(LOG, must_be_positive(cells[0], along))
+
+
+def must_be_positive(cell: Cell, along: str) -> bool:
+    """Whether the formula is undefined below a cue's zero, as under a logarithm."""
+    low, high = cue_range(cell.fit, along)
+    mirrored = cell.at({along: np.array([-high, high])}, slice(1)).linear()[0, 0]
+    return low >= 0 and bool(np.isnan(mirrored).any())
 
 
 def gap_along(cell: Cell, along: str, gap: Callable[[Prediction], np.ndarray]) -> Gap:

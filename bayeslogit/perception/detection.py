@@ -45,7 +45,8 @@ class SignalDetection(Pictured):
     def auc(self) -> Derived:
         """The area under each ROC curve."""
         labels = self._grid.labels("auc")
-        return self.derive(self._roc.area(), labels, notes=self._grid.notes, name="area under ROC")
+        area = self.derive(self._roc.area(), labels, notes=self._grid.notes, name="area under ROC")
+        return area.linked(self._roc.link)
 
     def roc(self, false_alarm_rates: Any = (0.05, 0.1, 0.25, 0.5, 0.75)) -> Derived:
         """Return the hit rate that goes with each false-alarm rate."""
@@ -55,7 +56,8 @@ class SignalDetection(Pictured):
         labels = self._grid.times(rates.tolist(), "false_alarm_rate")
         with np.errstate(divide="ignore"):
             hits = self._roc.hit_rates(rates)
-        return self.derive(hits, labels, notes=self._grid.notes, name="hit rate")
+        result = self.derive(hits, labels, notes=self._grid.notes, name="hit rate")
+        return result.linked(self._roc.link)
 
     def _plot(self, ax: Any) -> Any:
         from bayeslogit.plots.curves import Curve, Proportions
@@ -141,7 +143,9 @@ def signal_detection(
         )
     trials = (layout.data[signal] == present).to_numpy(), (layout.data[signal] == absent).to_numpy()
     grid = replace(grid, notes=(*grid.notes, *cells.cautions("the rates", both)))
-    return SignalDetection(fit, grid, measures, roc, trials, [*notes, *grid.notes])
+    result = SignalDetection(fit, grid, measures, roc, trials, [*notes, *grid.notes])
+    is_rate = [name.endswith("_rate") for name in measures]
+    return result.linked(link, np.tile(is_rate, len(grid.cells)))
 
 
 def _signal_values(levels: tuple, signal: str, present: Any, absent: Any) -> tuple[Any, Any]:

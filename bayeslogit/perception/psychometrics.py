@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from bayeslogit.families.links import LOG
 from bayeslogit.perception.boundaries import (
     Boundary,
     cautions,
     crossing_shares,
     gap_along,
     locate,
+    must_be_positive,
 )
 from bayeslogit.perception.choices import (
     category_counts,
@@ -70,6 +72,7 @@ def psychometric(
         *cautions(fit, along, grid.labels(along).tolist(), list(midpoints)),
         *prior_cautions(cells, [along]),
     ]
+    positive = ["jnd", *["midpoint"] * must_be_positive(next(iter(cells)), along)]
     return Pictured(
         values,
         grid.times(_MEASURES, "measure"),
@@ -77,7 +80,7 @@ def psychometric(
         extra=extra | ({"no_crossing": missing} if missing.any() else {}),
         notes=notes,
         picture=partial(_plot, fit, grid, along),
-    )
+    ).linked(LOG, np.tile(np.isin(_MEASURES, positive), len(grid.cells)))
 
 
 def _measure(cell: Cell, along: str) -> tuple[Boundary, np.ndarray]:

@@ -100,10 +100,12 @@ class Cells:
         self.fit, self.grid = fit, grid
         self.averager = Averager(grid)
         self._designs: dict[object, MeanDesign] = {}
-        self.coefficients = {}
+        # Each set is held as its change from the first. In raw units the terms are huge and cancel,
+        # and the rounding of that must be the same in every set.
+        self.first, self.changes = {}, {}
         for name, values in fit.sets.coefficients.items():
-            flat = pooled(values)
-            self.coefficients[name] = np.column_stack([flat, np.ones(len(flat))])  # 1: the offset
+            flat = np.pad(pooled(values), [(0, 0), (0, 1)], constant_values=1)  # 1: the offset
+            self.first[name], self.changes[name] = flat[0], flat - flat[0]
         self.roots = {
             index: covariance_root(fit.sets.blocks[index])
             for index, block in enumerate(fit.layout.blocks)
@@ -159,8 +161,21 @@ class Cell:
 
     def at(self, points: Mapping[str, np.ndarray], sets: Sets = EVERY_SET) -> Prediction:
         """Predict at points of shape (points,) or, each set at its own, (sets, points)."""
-        layout, cells = self.fit.layout, self._cells
         shape = next((one.shape for one in points.values()), (1,))
+        return self._predict(self._design(points, shape), shape, sets)
+
+    def rise(self, name: str, ends: np.ndarray) -> np.ndarray:
+        """Return one level's change in the linear predictor between two values of a column.
+
+        The design is differenced, so the rest of the predictor costs no precision however large.
+        """
+        design = self._design({name: ends}, ends.shape)
+        X = {predictor: np.diff(rows, axis=0) for predictor, rows in design.X.items()}
+        Z = [np.diff(rows, axis=0) for rows in design.Z]
+        return self._predict(MeanDesign(X, Z), (1,), EVERY_SET).linear()
+
+    def _design(self, points: Mapping[str, np.ndarray], shape: tuple[int, ...]) -> MeanDesign:
+        layout, cells = self.fit.layout, self._cells
         if len(shape) == 1 and shape[0] <= 1000:
             design = cells.shared_design(self._values, points)
         else:
@@ -175,6 +190,10 @@ class Cell:
                 f"The formula is undefined at {shown}, as a logarithm is at zero. Choose other "
                 "values with `at`."
             )
+        return design
+
+    def _predict(self, design: MeanDesign, shape: tuple[int, ...], sets: Sets) -> Prediction:
+        layout, cells = self.fit.layout, self._cells
 
         def times(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
             if len(shape) == 1:
@@ -182,7 +201,10 @@ class Cell:
             return np.einsum("spk,sk...->sp...", rows.reshape(*shape, -1), values[sets])
 
         with np.errstate(all="ignore"):
-            eta = {name: times(X, cells.coefficients[name]) for name, X in design.X.items()}
+            eta = {
+                name: (X @ cells.first[name]).reshape(shape) + times(X, cells.changes[name])
+                for name, X in design.X.items()
+            }
             spread: list[dict[str, np.ndarray]] = []
             slots = zip(cells.averager.slots, design.Z, self._effects, strict=True)
             for (index, _), Z, effects in slots:

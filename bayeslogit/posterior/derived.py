@@ -90,7 +90,7 @@ class Derived(Estimates):
         # A subclass's picture and attributes describe the whole result, not a part of it.
         part = super().sel(labels, **by_name)
         options = {"extra": part.extra, "notes": self.notes, "name": self.name}
-        return self.derive(part.values, part.labels, **options)
+        return self.derive(part.values, part.labels, **options).limited(part._limits)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw each row's estimate and interval, with the options of `Estimates.plot`."""
@@ -174,6 +174,10 @@ class Derived(Estimates):
             notes=self.notes,
             name=f"difference in {self.name}",
         )
+        if self._classical:
+            with np.errstate(invalid="ignore"):  # A weight of zero, on a range without ends.
+                terms = np.sort(self.limits(np.inf)[:, positions] * factors, axis=0)
+            return result._within(np.nansum(terms, axis=-1))
         if "mean" not in self.extra:
             return result
         return result._blanked(np.isnan(self.extra["mean"])[positions].any(axis=1))

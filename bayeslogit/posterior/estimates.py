@@ -13,11 +13,13 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bayeslogit.digits import figure, rounded
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.posterior import display
+from bayeslogit.families import Link
+from bayeslogit.posterior import display, limits
 from bayeslogit.posterior import labels as labelling
 from bayeslogit.posterior.chunks import CHUNK_VALUES, map_chunks
+from bayeslogit.posterior.limits import Limits
 from bayeslogit.posterior.options import known_options, whole_number
-from bayeslogit.posterior.summaries import DrawSummariser, Summariser, check_prob
+from bayeslogit.posterior.summaries import DeltaSummariser, Summariser, check_prob, critical_value
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -99,6 +101,7 @@ class Estimates(NDArrayOperatorsMixin):
         self.labels = labelling.product(labels) if isinstance(labels, tuple) else labels
         self.extra = {key: np.broadcast_to(column, len(self)) for key, column in extra.items()}
         self._alike = np.arange(len(self))
+        self._limits: Limits | None = None
         self._source: np.ndarray | Source
         if not callable(values):
             self._source = np.reshape(values, (self._sets, len(self))).T
@@ -137,12 +140,43 @@ class Estimates(NDArrayOperatorsMixin):
             self._sets,
         )
         columns = {key: np.concatenate([one[key] for one in pieces])[place] for key in pieces[0]}
+        if self._limits and isinstance(self.summariser, DeltaSummariser):
+            reach = critical_value(self.prob, self.summariser.df)
+            columns["lower"], columns["upper"] = self._limits(reach)
         return pd.DataFrame(columns | self.extra, index=self.labels)
+
+    @property
+    def limits(self) -> Limits:
+        """A classical result's limits, as a function of how many standard errors they reach."""
+        return self._limits or limits.symmetric(*self.table[["estimate", "se"]].to_numpy().T)
+
+    def limited(self, own: Limits | None) -> Self:
+        """Return the same classical result with other limits."""
+        other = self._copy()
+        other._limits = own
+        return other
+
+    def linked(self, link: Link, rows: np.ndarray | bool = True) -> Self:
+        """Return the result with the classical limits of `rows` made on a link's scale."""
+        if not self._classical:
+            return self
+        with np.errstate(all="ignore"):
+            linear = Estimates(link.apply(self.values), self.labels, self.summariser)
+        rows = rows & np.isfinite(linear.table["se"].to_numpy())
+        return self.limited(limits.chosen(rows, limits.unlinked(link, linear.limits), self.limits))
+
+    def _within(self, ends: np.ndarray) -> Self:
+        """Return the classical result with limits inside its range, (2, quantities)."""
+        return self.limited(limits.within(ends, *self.table[["estimate", "se"]].to_numpy().T))
+
+    @property
+    def _classical(self) -> bool:
+        return isinstance(self.summariser, DeltaSummariser)
 
     @property
     def draws(self) -> xr.DataArray:
         """The values, with dimensions `chain`, `draw` and then the table's levels."""
-        if not isinstance(self.summariser, DrawSummariser):
+        if self._classical:
             raise BayesLogitError(
                 "A classical fit has no draws. Use `.table`, or fit with `bl.brm`."
             )
@@ -168,7 +202,7 @@ class Estimates(NDArrayOperatorsMixin):
         other = self._copy()
         extra = {key: column[positions] for key, column in self.extra.items()}
         other._fill(lambda rows: self._take(positions[rows]), kept, extra)
-        return other
+        return other.limited(self._limits and limits.taken(self._limits, positions))
 
     def __getitem__(self, key: Any) -> Self:
         """Select by the first level's label, or by a tuple with a label or `:` for each level."""
@@ -199,17 +233,41 @@ class Estimates(NDArrayOperatorsMixin):
             return NotImplemented
         if len(inputs) == 1:
             same = self._axes or self.labels
-            return self.derive(lambda rows: _apply(ufunc, self._take(rows)), same)
+            result = self.derive(lambda rows: _apply(ufunc, self._take(rows)), same)
+            return self._carried(result, ufunc, inputs, [np.arange(len(self))])
         (left, take_left), (right, take_right) = map(self._operand, inputs)
         lefts, rights, labels = labelling.align(left, right)
         if len(labels) == 1 and not left.equals(right):
             symbol = _SYMBOLS.get(ufunc.__name__, ufunc.__name__)
             first, second = (", ".join(map(str, one.to_frame().iloc[0])) for one in (left, right))
             labels = labelling.axis([f"{first} {symbol} {second}"], "quantity")
-        return self.derive(
+        result = self.derive(
             lambda rows: _apply(ufunc, take_left(lefts[rows]), take_right(rights[rows])),
             self._axes if self._axes and labels is self.labels else labels,
         )
+        return self._carried(result, ufunc, inputs, [lefts, rights])
+
+    def _carried(
+        self, result: Estimates, ufunc: np.ufunc, inputs: Sequence[Any], rows: list[np.ndarray]
+    ) -> Estimates:
+        """Give a classical result the limits that follow from those of the operands' `rows`."""
+        if not self._classical:
+            return result
+        if result._take(np.arange(min(len(result), 1))).dtype == bool:
+            raise BayesLogitError(
+                "A classical fit has no draws in which a comparison could hold or fail. Take the "
+                "difference and read its interval, or fit with `bl.brm`."
+            )
+        operands = [
+            limits.taken(one.limits, own)
+            if isinstance(one, Estimates)
+            else self._operand(one)[1](own)[:, 0].astype(float)
+            for one, own in zip(inputs, rows, strict=True)
+        ]
+        ranges = [one(np.inf) for one in operands if callable(one)]
+        if len(ranges) == 1:
+            return result.limited(limits.carried(ufunc, *operands))
+        return result._within(limits.joint_range(ufunc, *ranges))
 
     def _operand(self, other: Any) -> tuple[pd.Index, Source]:
         if isinstance(other, Estimates):

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -67,10 +67,6 @@ class Grid:
     def column(self, name: str) -> np.ndarray:
         """Return a number's value in each cell."""
         return np.array([cell[name] for cell in self.cells], dtype=float)
-
-    def shifted(self, name: str, steps: np.ndarray) -> "Grid":
-        moved = zip(self.cells, steps, strict=True)
-        return replace(self, cells=tuple({**cell, name: cell[name] + step} for cell, step in moved))
 
     def rows(self) -> list[np.ndarray]:
         """Return the positions of each cell's rows in the data, but for those without trials.

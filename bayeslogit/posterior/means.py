@@ -90,8 +90,14 @@ def tabulate(fit: Fitted, grid: Grid, quantity: Quantity) -> np.ndarray:
 def differentiate(fit: Fitted, grid: Grid, quantity: Quantity, of: str) -> np.ndarray:
     """Return the derivative of what `tabulate` gives."""
     steps = difference_steps(fit, of, grid.column(of))
-    up, down = (tabulate(fit, grid.shifted(of, sign * steps), quantity) for sign in (1, -1))
-    return (up - down) / (2 * steps).reshape(-1, *[1] * (up.ndim - 2))
+    ends = grid.column(of)[:, None] + np.outer(steps, [-1, 1])
+    linear = [Prediction.linear, *[Prediction.mean] * (link_name(fit.layout) == "identity")]
+    cells = zip(Cells(fit, grid), ends, strict=True)
+    if quantity in linear and "average" not in grid.groups.values():
+        rises = [cell.rise(of, two) for cell, two in cells]
+    else:
+        rises = [np.diff(quantity(cell.at({of: two})), axis=1) for cell, two in cells]
+    return np.concatenate([rise / run for rise, run in zip(rises, np.diff(ends), strict=True)], 1)
 
 
 def difference_steps(fit: Fitted, name: str, x: np.ndarray) -> np.ndarray:

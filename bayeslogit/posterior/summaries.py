@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Protocol
 
 import numpy as np
+from scipy import special
 
 from bayeslogit.errors import BayesLogitError
 
@@ -29,6 +30,39 @@ def check_prob(prob: float) -> float:
             f"An interval's probability lies between 0 and 1, as 0.95: not {prob!r}."
         )
     return float(prob)
+
+
+def critical_value(prob: float, df: float = np.inf) -> float:
+    """Return how many standard errors a two-sided interval reaches: 1.96 for 0.95."""
+    return float(special.stdtrit(df, (1 + check_prob(prob)) / 2))
+
+
+@dataclass(frozen=True, eq=False)
+class DeltaSummariser:
+    """Standard errors and symmetric intervals, by the delta method.
+
+    The sets are the estimate, then a step up, then down, each column of the covariance's root.
+    """
+
+    parameters: int
+    step: float  # In standard errors.
+    df: float  # Of Student's t; infinite for the normal distribution.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 1, 1 + 2 * self.parameters
+
+    def headings(self, prob: float) -> tuple[str, str, str, str]:
+        return "estimate", "se", "lower", "upper"
+
+    def columns(self, values: np.ndarray, prob: float) -> dict[str, np.ndarray]:
+        values = np.asarray(values, dtype=float)
+        estimate, (up, down) = values[:, 0], np.split(values[:, 1:], 2, axis=1)
+        with np.errstate(invalid="ignore"):  # An infinite value has no standard error.
+            se = np.linalg.norm(up - down, axis=1) / (2 * self.step)
+        reach = critical_value(prob, self.df) * se
+        columns = (estimate, se, estimate - reach, estimate + reach)
+        return dict(zip(self.headings(prob), columns, strict=True))
 
 
 @dataclass(frozen=True)
