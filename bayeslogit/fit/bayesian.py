@@ -17,6 +17,7 @@ from bayeslogit.posterior.diagnostics import Diagnostics, diagnose
 from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.idata import data_tree
+from bayeslogit.posterior.levels import level_coefficients, level_notes
 from bayeslogit.posterior.means import means, slopes
 from bayeslogit.posterior.options import known_options, switch
 from bayeslogit.posterior.summaries import DrawSummariser
@@ -110,7 +111,8 @@ class Fit(Fitted):
     @known_options
     def fixef(self) -> Estimates:
         """Return the population-level effects and any thresholds, by `coefficient`."""
-        return parameters.tabulate(self, parameters.coefficients(self), "coefficient")
+        named, notes = parameters.coefficients(self), self.estimable.coefficient_notes
+        return parameters.tabulate(self, named, "coefficient", notes=notes)
 
     @known_options
     def ranef(self, group: str) -> Estimates:
@@ -119,11 +121,14 @@ class Fit(Fitted):
 
     @known_options
     def coef(self, group: str) -> Estimates:
-        """Return each level's coefficients: the population's, plus its deviation of the same name.
+        """Return each level's coefficients: the population's, plus its deviations.
 
-        In an ordinal model, a level's intercept is subtracted from each threshold.
+        They are in the population's coding, whatever that of the group term. In an ordinal model,
+        a level's intercept is subtracted from each threshold.
         """
-        return parameters.tabulate_levels(self, parameters.level_coefficients(self, group), group)
+        named = level_coefficients(self, group)
+        notes = [*level_notes(self, group), *self.estimable.coefficient_notes]
+        return parameters.tabulate_levels(self, named, group, notes=notes)
 
     @known_options
     def sds(self) -> Estimates:
@@ -168,7 +173,7 @@ class Fit(Fitted):
     def r2(self, *, groups: Any = "all") -> Estimates:
         """Return Bayesian R²: in each draw, var(expected) / (var(expected) + var(residuals)).
 
-        It is on the response's scale and counts each row once. `groups` is as in `predict`.
+        It is on the response's scale, over single trials. `groups` is as in `predict`.
         """
         return variation.r2(self, groups)
 
@@ -182,16 +187,23 @@ class Fit(Fitted):
         return variation.banova(self, switch("superpopulation", superpopulation))
 
     @known_options
-    def loo(self) -> elpd.Elpd:
-        """Estimate leave-one-row-out cross-validation, by Pareto-smoothed importance sampling."""
+    def loo(self, *, unit: str = "trial") -> elpd.Elpd:
+        """Estimate leave-one-out cross-validation, by Pareto-smoothed importance sampling.
+
+        Parameters
+        ----------
+        unit : {"trial", "row"}
+            What is left out. Counts and whole-number weights stand for that many single trials.
+            `"row"` leaves out a row with all its trials and its weight, as brms does.
+        """
         self._require_posterior("loo")
-        return _advised(elpd.loo(self))
+        return _advised(elpd.loo(self, unit))
 
     @known_options
-    def waic(self) -> elpd.Elpd:
-        """Return the widely applicable information criterion, on the scale of the elpd."""
+    def waic(self, *, unit: str = "trial") -> elpd.Elpd:
+        """Return the widely applicable information criterion, as an elpd. `unit` is as in `loo`."""
         self._require_posterior("waic")
-        return _advised(elpd.waic(self))
+        return _advised(elpd.waic(self, unit))
 
     @known_options
     def kfold(
@@ -199,6 +211,7 @@ class Fit(Fitted):
         by: str | None = None,
         *,
         k: int = 10,
+        unit: str = "trial",
         seed: int = 0,
         executor: Executor | None = None,
         progress: bool = True,
@@ -209,16 +222,18 @@ class Fit(Fitted):
         ----------
         by : str, optional
             A grouping factor or column whose levels are left out whole, to ask how well new ones
-            are predicted. By default rows are dealt at random.
+            are predicted. By default trials are dealt at random.
         k : int
-            The number of folds, unless there are fewer rows or levels.
+            The number of folds, unless there are fewer trials or levels.
+        unit : {"trial", "row"}
+            What is dealt and scored, as in `loo`.
         seed : int
-            Models of the same rows get the same folds from the same seed, and so can be compared.
+            Models of the same frame get the same folds from the same seed, and so can be compared.
         executor : concurrent.futures.Executor, optional
             Where to refit. By default in a local process for each core.
         """
         self._require_posterior("kfold")
-        return _advised(folds.kfold(self, by, k, seed, executor, progress))
+        return _advised(folds.kfold(self, by, k, unit, seed, executor, progress))
 
     def _require_posterior(self, call: str) -> None:
         if self.prior_only:

@@ -13,7 +13,10 @@ from bayeslogit.posterior.options import known_options, one_of
 
 @known_options
 def compare(fits: Mapping[Any, Fit | Elpd], *, method: str = "loo") -> pd.DataFrame:
-    """Rank models of the same response and rows by expected log predictive density.
+    """Rank models of the same responses by expected log predictive density.
+
+    The data may be in any order, and written as counts, weights or single trials. Models whose
+    observations or folds cannot be paired are refused.
 
     Parameters
     ----------

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError, SamplerError
 from bayeslogit.fit.attempts import sample_with_retries
-from bayeslogit.model import Description
+from bayeslogit.model import Layout
 from bayeslogit.model.spec import Spec
 from bayeslogit.posterior import elpd
+from bayeslogit.posterior.estimable import Estimable
 from bayeslogit.posterior.labels import listed
+from bayeslogit.posterior.observed import Units
 from bayeslogit.posterior.options import whole_number
 from bayeslogit.posterior.prediction import Predictions
 from bayeslogit.posterior.psis import log_mean_exp
@@ -25,36 +28,72 @@ if TYPE_CHECKING:
     from bayeslogit.fit.bayesian import Fit
     from bayeslogit.fit.fitting import Model
 
+_DEALT_TOGETHER = 2**22  # Observations. Among more, chance alone makes the folds even.
 
-def deal_folds(description: Description, by: str | None, k: int, seed: int) -> np.ndarray:
-    """Return each row's fold, from 0."""
-    groups = {block.group: block.codes for block in description.spec.blocks}
-    known = {**dict(description.data.items()), **groups}
-    if by is not None and not (isinstance(by, str) and by in known):
+
+def deal_folds(
+    layout: Layout, units: Units, by: str | None, k: int, seed: int
+) -> tuple[Units, np.ndarray]:
+    """Return the observations, split so that each entry is in one fold, and those folds."""
+    rng = np.random.default_rng(seed)
+    levels = None if by is None else _levels(layout, by, units.row)
+    total = int(units.count.sum() if levels is None else levels.max() + 1)
+    if total < 2:
+        raise BayesLogitError("Cross-validation needs at least two trials or levels to leave out.")
+    if levels is not None:
+        return units, (rng.permutation(total) % k)[levels]
+    units, pieces = _in_dealing_order(layout, units), []
+    for start in range(0, total, _DEALT_TOGETHER):
+        size = min(total - start, _DEALT_TOGETHER)
+        folds = rng.permutation(size) % k if size == total else rng.integers(k, size=size)
+        entries = units.holding(start + np.arange(size))
+        pieces.append(np.unique(entries * k + folds, return_counts=True))
+    pairs, counts = np.concatenate(pieces, axis=1)
+    return replace(units[pairs // k], count=counts.astype(float)), pairs % k
+
+
+def _levels(layout: Layout, by: str, rows: np.ndarray) -> np.ndarray:
+    """Number the rows' levels by their text, which no order of rows or categories changes."""
+    known: dict[str, tuple[str, ...]] = {name: (name,) for name in layout.table}
+    known |= {name: group.columns for name, group in layout.groups.items()}
+    if not (isinstance(by, str) and by in known):
         raise BayesLogitError(
             f"`by` must be a grouping factor or column of the model ({listed(known)}), not {by!r}. "
             "The number of folds is `k`."
         )
-    units = np.arange(len(description.index)) if by is None else pd.factorize(known[by])[0]
-    if units.max() == 0:
-        raise BayesLogitError("Cross-validation needs at least two rows or levels to leave out.")
-    return (np.random.default_rng(seed).permutation(units.max() + 1) % k)[units]
+    columns = {name: as_labels(layout.table[name])[rows] for name in sorted(known[by])}
+    ranks = {
+        name: np.argsort(list(map(str, one.levels))).argsort()[one.codes]
+        for name, one in columns.items()
+    }
+    return pd.DataFrame(ranks).groupby(list(ranks)).ngroup().to_numpy()
 
 
-def with_rows(spec: Spec, rows: np.ndarray) -> Spec:
-    """Return the same model for some of its rows.
+def _in_dealing_order(layout: Layout, units: Units) -> Units:
+    """Sort by response and the frame's index: all that two models of one data set must share."""
+    labels = pd.factorize(layout.index, sort=True)[0]
+    units = units[np.argsort(labels[units.row], kind="stable")]
+    if units.trials is not None:
+        return units
+    outcomes = units.y
+    if layout.response.categories:  # The rarest goes first, however they are coded.
+        outcomes = pd.factorize(outcomes)[0]
+        outcomes = np.bincount(outcomes, units.count).argsort(kind="stable").argsort()[outcomes]
+    return units[np.argsort(outcomes, kind="stable")]
+
+
+def with_units(spec: Spec, units: Units) -> Spec:
+    """Return the same model for some of its observations.
 
     Coding, priors and levels stay, so a level left without rows is sampled as a new one would be.
     """
-    response = spec.response
+    rows, y, trials = units.row, units.y, units.trials
+    if spec.response.trials is not None and trials is None:
+        trials = np.ones(len(rows), dtype=int)
+        y = np.eye(spec.response.y.shape[1], dtype=int)[y] if spec.response.y.ndim == 2 else y
     return replace(
         spec,
-        response=replace(
-            response,
-            y=response.y[rows],
-            trials=None if response.trials is None else response.trials[rows],
-            weights=None if response.weights is None else response.weights[rows],
-        ),
+        response=replace(spec.response, y=y, trials=trials, weights=units.weight),
         predictors=tuple(
             replace(one, X=one.X[rows], offset=one.offset[rows]) for one in spec.predictors
         ),
@@ -62,24 +101,37 @@ def with_rows(spec: Spec, rows: np.ndarray) -> Spec:
     )
 
 
-def _score_fold(job: tuple[Model, Settings, np.ndarray], seed: int) -> tuple[np.ndarray, bool]:
-    model, settings, held_out = job
+def _score_fold(
+    job: tuple[Model, Settings, Units, np.ndarray], seed: int
+) -> tuple[np.ndarray, bool]:
+    model, settings, units, held_out = job
     description = model.description
     settings = replace(settings, seed=seed, cores=1, progress=False)
-    attempt = sample_with_retries(description, with_rows(description.spec, ~held_out), settings)
+    spec = with_units(description.spec, units[~held_out])
+    attempt = sample_with_retries(description, spec, settings)
     predictions = Predictions(description, attempt.draws, description.encoded)
-    scores = elpd.by_row(predictions, log_mean_exp, np.flatnonzero(held_out))
-    return scores, attempt.diagnostics.ok
+    return elpd.by_unit(predictions, units[held_out], log_mean_exp), attempt.diagnostics.ok
+
+
+def _is_left_to_the_prior(fit: Fit, units: Units, held_out: np.ndarray) -> bool:
+    X = {name: rows[units.row[held_out]] for name, rows in fit.layout.encoded.X.items()}
+    return bool(Estimable(fit.observed, units.row[~held_out]).lacking(X, X).any())
 
 
 def kfold(
-    fit: Fit, by: str | None, k: int, seed: int, executor: Executor | None, progress: bool
+    fit: Fit,
+    by: str | None,
+    k: int,
+    unit: str,
+    seed: int,
+    executor: Executor | None,
+    progress: bool,
 ) -> elpd.Elpd:
     if fit.settings is None:
         raise BayesLogitError("These draws were not sampled, so there are no settings to refit by.")
-    description = fit.model.description
-    folds = deal_folds(description, by, whole_number("k", k, 2), whole_number("seed", seed, 0))
-    jobs = [(fit.model, fit.settings, folds == fold) for fold in range(folds.max() + 1)]
+    k, seed = whole_number("k", k, 2), whole_number("seed", seed, 0)
+    units, folds = deal_folds(fit.layout, elpd.units_of(fit, unit), by, k, seed)
+    jobs = [(fit.model, fit.settings, units, folds == fold) for fold in range(folds.max() + 1)]
     outcome = run_jobs(
         _score_fold, jobs, seed=seed, executor=executor, progress=progress, description="Folds"
     )
@@ -97,8 +149,12 @@ def kfold(
             f"The diagnostics of folds {listed(unsound)} show problems. Fit with more `draws` or "
             "a higher `adapt_delta`, and cross-validate that fit."
         )
-    p = elpd.by_row(fit.predictions(), log_mean_exp) - scores
+    if blind := [n for n in range(len(jobs)) if _is_left_to_the_prior(fit, units, folds == n)]:
+        advice.append(
+            f"Folds {listed(blind)} hold all the data on some population-level effect, so the "
+            "prior alone predicts it there. To predict new levels, make the factor a group term."
+        )
+    p = elpd.by_unit(fit.predictions(), units, log_mean_exp) - scores
     method = f"{len(jobs)}-fold cross-validation" + f" by {by}" * (by is not None)
-    return elpd.Elpd.of(
-        description, method, {"elpd": scores, "p": p, "fold": folds}, " ".join(advice)
-    )
+    columns = {"elpd": scores, "p": p, "fold": folds}
+    return elpd.Elpd.of(fit, method, unit, units, columns, " ".join(advice))

@@ -9,12 +9,13 @@ import numpy as np
 from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import Conditional
+from bayeslogit.families.categories import CATEGORICAL
 from bayeslogit.model import Layout
 from bayeslogit.model.draws import BlockDraws, Draws
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
-from bayeslogit.posterior.named import identifiers
+from bayeslogit.posterior.named import predicting_columns
 from bayeslogit.posterior.observed import Units
 from bayeslogit.posterior.parameters import summary_parameters
 from bayeslogit.posterior.prediction import Predictions
@@ -44,7 +45,7 @@ def _thinned(draws: Draws, rng: np.random.Generator) -> Draws:
 def _some_trials(fit: Fitted, rng: np.random.Generator) -> Units:
     """Choose single trials, the same ones in whatever order or form the data were written."""
     layout, trials = fit.layout, fit.observed.trials
-    columns = (*layout.numbers, *layout.factors, *identifiers(layout))
+    columns = predicting_columns(layout)
     keys = [as_labels(layout.table[name]).codes[trials.row] for name in sorted(columns)]
     trials = trials[np.lexsort([trials.power, trials.y, *keys])]
     total = int(trials.count.sum())
@@ -99,10 +100,9 @@ def check(fit: Any, ax: Any = None) -> Any:
     }
     if family.kind == "binary" and fit.prior_only:
         return plots.plot_two_scales(at.eta, _rates(layout, at), link=layout.link.name, **look)
+    draw = CATEGORICAL.draw if family.kind == "nominal" else family.draw  # Not rows of counts.
     with np.errstate(over="ignore"):
-        simulated = family.draw(rng, at)
-    # One trial of a multinomial model is a row of counts.
-    both = np.concatenate([y[None], simulated.argmax(axis=2) if simulated.ndim == 3 else simulated])
+        both = np.concatenate([y[None], draw(rng, at)])
     if family.kind == "real":
         return plots.plot_densities(both[0], both[1:], weights, **look)
     if family.kind == "binary":

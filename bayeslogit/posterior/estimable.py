@@ -78,11 +78,17 @@ class Estimable:
         if not named:
             return []
         text = (
-            f"The data do not determine {listing(named)}, so the prior does: {self.cause}. Keep to "
-            "what was observed, with `by` or `at`, or drop a term from the model."
+            f"The data do not determine {listing(named)}, so the prior does: {self.cause}. Ask "
+            "only about what was observed, or drop a term from the model."
         )
         warn(text, DataWarning)
         return [text]
+
+    @property
+    def coefficient_notes(self) -> list[str]:
+        if not self.unseen:
+            return []
+        return [f"Only the prior separates {listing(self.coefficients)}: {self.cause}."]
 
     @cached_property
     def cause(self) -> str:
@@ -102,7 +108,7 @@ class Estimable:
             terms = tuple(tuple(coded[part] for part in term) for term in design.parts)
             if cells := empty_cells(replace(design, parts=terms), evaluator):
                 return f"no trial is in the cell {cells}"
-        return f"the columns of {listing(self.coefficients)} are collinear"
+        return f"the design is collinear in {listing(self.coefficients)}"
 
     @cached_property
     def coefficients(self) -> list[str]:

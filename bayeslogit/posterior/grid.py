@@ -15,7 +15,7 @@ from bayeslogit.model import Layout
 from bayeslogit.posterior.covariates import Factor
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.labels import axis, distinct
-from bayeslogit.posterior.named import At, By, identifiers, read_at, read_by
+from bayeslogit.posterior.named import At, By, identifiers, predicting_columns, read_at, read_by
 from bayeslogit.posterior.observed import Observed
 from bayeslogit.posterior.options import one_of
 
@@ -186,12 +186,7 @@ def _with_own_values(
 
     A listener who was trained in one condition has no boundary in the other, nor in their average.
     """
-    layout = observed.layout
-    others = [
-        name
-        for name in (*layout.numbers, *layout.factors, *identifiers(layout))
-        if name not in (*ids, *imposed)
-    ]
+    others = [name for name in predicting_columns(observed.layout) if name not in (*ids, *imposed)]
     counts = observed.data.groupby(list(ids), observed=True)[others].nunique()
     constant = [name for name in others if counts[name].max() == 1]
     records = observed.data[[*ids, *constant]].drop_duplicates().to_dict("records")

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bayeslogit.posterior import parameters
 from bayeslogit.posterior.estimates import Estimates
 from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.labels import axis, listed
+from bayeslogit.posterior.levels import level_coefficients, level_notes
 from bayeslogit.posterior.options import one_of
 
 Hypotheses = str | Sequence[str] | Mapping[Any, str]
@@ -31,7 +33,7 @@ class _Names:
         if group is None:
             short = {name: one[..., None] for name, one in parameters.coefficients(fit).items()}
         elif scope == "coef":
-            short = parameters.level_coefficients(fit, group)
+            short = level_coefficients(fit, group)
         else:
             short = parameters.deviations(fit, group)
         long = {f"b_{name}": values for name, values in short.items()} | others
@@ -100,6 +102,28 @@ def _evaluate(text: str, names: _Names) -> tuple[np.ndarray, np.ndarray | None]:
     return values, holds
 
 
+def _left_to_the_prior(fit: Fitted, texts: list[str], group: str | None, scope: str) -> list[bool]:
+    """Find the expressions that move when the coefficients do and no fitted row does."""
+    if not fit.estimable.unseen:
+        return []
+    coefficients, thresholds = dict(fit.sets.coefficients), fit.sets.thresholds
+    for name, directions in fit.estimable.unseen.items():
+        move = directions @ np.random.default_rng(0).uniform(0.5, 1, directions.shape[1])
+        width = coefficients[name].shape[-1]
+        coefficients[name] = coefficients[name] + move[:width]
+        thresholds = thresholds - move[width:].sum()
+    sets = replace(fit.sets, coefficients=coefficients, thresholds=thresholds)
+    both = [_Names(one, group, scope) for one in (fit, Fitted(fit.layout, sets, fit.summariser))]
+    moved = []
+    for text in texts:
+        tree = parse_expression(text, parameter_names=True)
+        if sides := _sides(tree):
+            tree = Chain(tree.place, (sides[0], sides[2]), ("-",))
+        before, after = (names.evaluate(tree).astype(float) for names in both)
+        moved.append(not np.allclose(before, after, rtol=1e-6, atol=1e-6 * before.std()))
+    return moved
+
+
 def hypothesis(fit: Fitted, hypotheses: Any, group: str | None, scope: str) -> Estimates:
     one_of("scope", scope, ("coef", "ranef"))
     if scope == "ranef" and group is None:
@@ -119,7 +143,8 @@ def hypothesis(fit: Fitted, hypotheses: Any, group: str | None, scope: str) -> E
 
     results = [_evaluate(text, names) for text in texts]
     values = np.concatenate([np.broadcast_to(one, shape) for one, _ in results], axis=-1)
-    notes = ["Each estimate is the left side minus the right."]
+    compared = any(_sides(parse_expression(text, parameter_names=True)) for text in texts)
+    notes = ["The estimate of a comparison is its left side minus its right."] * compared
     extra = {}
     if any(holds is not None for _, holds in results):
         shares = [np.nan if holds is None else holds.mean(axis=(0, 1)) for _, holds in results]
@@ -127,4 +152,11 @@ def hypothesis(fit: Fitted, hypotheses: Any, group: str | None, scope: str) -> E
         with np.errstate(divide="ignore"):
             extra = {"probability": probability, "evidence_ratio": probability / (1 - probability)}
         notes.append("The evidence ratio is the posterior odds that the claim holds.")
+        if np.isin(probability, [0, 1]).any():
+            notes.append(
+                f"A probability of 0 or 1 says only that all {values[..., 0].size} draws agree."
+            )
+    if group is not None and scope == "coef":
+        notes += level_notes(fit, group)
+    notes += fit.estimable.cautions(labels, _left_to_the_prior(fit, texts, group, scope))
     return fit.summarise(values, tuple(axes), extra=extra, notes=notes)

@@ -110,7 +110,7 @@ def difference_steps(fit: Fitted, name: str, x: np.ndarray) -> np.ndarray:
 def slope_cautions(
     fit: Fitted, grid: Grid, names: Sequence[str], unlabelled: str, *, level_too: bool = False
 ) -> list[str]:
-    """Warn of the cells whose slopes rest on the prior alone. Past a link, the level matters too."""
+    """Warn of the cells whose slopes rest on the prior alone. Past a link, so may the level."""
     estimable, cells = fit.estimable, Cells(fit, grid)
     if not estimable.unseen:
         return []

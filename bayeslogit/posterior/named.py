@@ -62,6 +62,10 @@ def identifiers(layout: Layout) -> list[str]:
     return [name for name in columns if name not in layout.numbers and name not in layout.factors]
 
 
+def predicting_columns(layout: Layout) -> list[str]:
+    return [*layout.numbers, *layout.factors, *identifiers(layout)]
+
+
 def read_by(layout: Layout, by: By) -> tuple[str, ...]:
     names: list[str] = []
     for name in [] if by is None else as_list(by):

@@ -86,19 +86,6 @@ def deviations(fit: Fitted, group: str) -> Named:
     return named
 
 
-def level_coefficients(fit: Fitted, group: str) -> Named:
-    """Return each level's own coefficients: the population's plus its deviations."""
-    own = deviations(fit, group)
-    shape = next(iter(own.values())).shape
-    named = {name: values[..., None] for name, values in coefficients(fit).items()}
-    if fit.layout.threshold_names and "Intercept" in own:
-        # Raising a level's intercept is the same as lowering all its thresholds.
-        shift = own.pop("Intercept")
-        own |= {name.removeprefix("b_"): -shift for name in fit.layout.threshold_names}
-    named |= {name: named.get(name, 0) + values for name, values in own.items()}
-    return {name: np.broadcast_to(values, shape) for name, values in named.items()}
-
-
 def tabulate(fit: Fitted, named: Named, level: str, **options: object) -> Estimates:
     """Return named scalars as a result."""
     values = np.stack(list(named.values()), axis=-1) if named else np.empty(0)

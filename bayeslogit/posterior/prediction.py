@@ -1,7 +1,7 @@
 """From parameter sets and coded rows to the distribution of each row's response."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,16 @@ def covariance_root(block: BlockDraws) -> np.ndarray:
     # Not a Cholesky factor, which fails when a correlation rounds to one.
     sizes, directions = np.linalg.eigh(pooled(block.cor))
     return pooled(block.sd)[..., None] * directions * np.sqrt(np.maximum(sizes, 0))[:, None, :]
+
+
+def first_alike(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """Return for each row the position of the first that has the same values in every array."""
+    codes = np.zeros(len(arrays[0]), dtype=np.int64)
+    for column in (column for array in arrays for column in np.atleast_2d(array.T)):
+        codes, kinds = pd.factorize(codes * len(codes) + pd.factorize(column)[0])
+        if len(kinds) == len(codes):
+            break
+    return np.unique(codes, return_index=True)[1][codes]
 
 
 def assemble(
@@ -184,18 +194,12 @@ class Predictions:
         arrays += [*self.encoded.X.values(), *self.encoded.offset.values()]
         return arrays if self.encoded.trials is None else [*arrays, self.encoded.trials]
 
-    def alike(self, *others: np.ndarray | None) -> np.ndarray:
+    def alike(self, *others: np.ndarray) -> np.ndarray:
         """Return for each row the first with its distribution and its values of `others`.
 
         Experiments repeat their stimuli, so work on distinct rows alone often saves most of it.
         """
-        codes = np.zeros(len(self), dtype=np.int64)
-        arrays = [*self._inputs, *(one for one in others if one is not None)]
-        for column in (column for array in arrays for column in np.atleast_2d(array.T)):
-            codes, kinds = pd.factorize(codes * len(self) + pd.factorize(column)[0])
-            if len(kinds) == len(self):
-                break
-        return np.unique(codes, return_index=True)[1][codes]
+        return first_alike([*self._inputs, *others])
 
     @cached_property
     def _rows_digest(self) -> str:

@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import bayeslogit as bl
 from bayeslogit.fit import folds
-from bayeslogit.fit.folds import deal_folds
 
 pytestmark = pytest.mark.filterwarnings("error::bayeslogit.errors.ConvergenceWarning")
 SEPARATED = pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1]})
@@ -53,7 +52,7 @@ def test_kfold_is_the_same_in_local_processes(grouped):
 def test_a_failed_fold_loses_no_others(grouped, monkeypatch):
     score = folds._score_fold
     monkeypatch.setattr(
-        folds, "_score_fold", lambda job, seed: 1 / 0 if job[2][0] else score(job, seed)
+        folds, "_score_fold", lambda job, seed: 1 / 0 if job[3][0] else score(job, seed)
     )
     with ThreadPoolExecutor(1) as executor, pytest.warns(bl.ConvergenceWarning, match="undefined"):
         result = grouped.kfold(k=2, executor=executor, progress=False)
@@ -61,14 +60,25 @@ def test_a_failed_fold_loses_no_others(grouped, monkeypatch):
     assert result.pointwise["elpd"].count() == 30
 
 
-def test_folds_are_even_and_keep_groups_whole(grouped):
-    description = grouped.model.description
-    assert set(np.bincount(deal_folds(description, None, 7, 0))) == {8, 9}
-    by_group = deal_folds(description, "g", 50, 0)
-    assert sorted(by_group[::5]) == list(range(12))
-    np.testing.assert_array_equal(by_group, np.repeat(by_group[::5], 5))
-    with pytest.raises(bl.BayesLogitError, match="number of folds is `k`"):
-        grouped.kfold(5)
+@pytest.mark.parametrize(
+    ("counted", "family"), [("k | trials(n)", "binomial"), ("cbind(m, k)", "multinomial")]
+)
+def test_kfold_of_counts_matches_the_exact_predictive_density(counted, family):
+    data = pd.DataFrame({"k": [9, 4], "m": [11, 16], "n": 20})
+    prior, odds = bl.prior("normal(0, 1)", "Intercept"), np.linspace(-6, 6, 601)
+    rates = bl.inv_logit(np.array([-odds, odds]))
+    fit = bl.brm(f"{counted} ~ 1", data, family=family, prior=prior, seed=1, progress=False)
+    with ThreadPoolExecutor(1) as executor:
+        scores = fit.kfold(k=2, executor=executor, progress=False).scores
+    for fold in range(2):
+        out, units = scores.folds == fold, scores.units
+        seen = np.bincount(units.y[~out], units.count[~out])
+        posterior = special.softmax(seen @ np.log(rates) - odds**2 / 2)
+        chances = rates @ posterior
+        # The likelihood's relative SD, over at least 400 effective draws.
+        errors = np.sqrt((rates**2 @ posterior / chances**2 - 1) / 400)
+        gaps = scores.elpd[out] - np.log(chances)[units.y[out]]
+        assert (np.abs(gaps) < 4 * errors[units.y[out]]).all()
 
 
 @pytest.mark.parametrize("prior", [[bl.prior("normal(0, 2.5)")], []])

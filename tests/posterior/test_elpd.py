@@ -1,5 +1,6 @@
 import arviz_stats
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 
@@ -16,7 +17,7 @@ D = frame()
 @pytest.mark.parametrize("family", ["student", "bernoulli", "cumulative", "multinomial"])
 def test_loo_equals_arviz(family):
     fit = fit_of(family)
-    ours = fit.loo()
+    ours = fit.loo(unit="row")
     theirs = arviz_stats.loo(fit.to_idata(log_likelihood=True), pointwise=True, reff=1.0)
     np.testing.assert_allclose(ours.pointwise["elpd"], theirs.elpd_i)
     np.testing.assert_allclose(ours.pointwise["pareto_k"], theirs.pareto_k)
@@ -51,8 +52,30 @@ def test_waic_follows_its_definition_with_weights():
     log_likelihood = D.w.values * stats.poisson.logpmf(D["count"].values, fit.predict().values)
     p = log_likelihood.var(axis=0, ddof=1)
     fitted = special.logsumexp(log_likelihood, axis=0) - np.log(300)
-    assert (fit.waic().elpd, fit.waic().p) == pytest.approx(((fitted - p).sum(), p.sum()))
+    result = fit.waic(unit="row")
+    assert (result.elpd, result.p) == pytest.approx(((fitted - p).sum(), p.sum()))
     np.testing.assert_allclose(fit.loo().pointwise[D.w == 0], 0, atol=1e-12)
+
+
+def test_a_frequency_table_leaves_out_one_trial_at_a_time():
+    table = pd.DataFrame({"x": np.repeat(list("abcd"), 2), "y": [0, 1] * 4})
+    table["n"] = n = np.array([90, 10, 70, 30, 8, 8, 3, 12])
+    model = bl.Model("y | weights(n) ~ 0 + x", table, family="bernoulli")
+    # Under uniform priors, each rate is a beta variable and each left-out trial has a closed form.
+    rates = np.random.default_rng(0).beta(n[1::2] + 1, n[::2] + 1, (4, 1000, 4))
+    fit = bl.Fit(model, Draws({"mu": special.logit(rates)}, np.empty((4, 1000, 0)), {}, ()))
+    each = np.log(n / (np.repeat(n[::2] + n[1::2], 2) + 1))
+    chances = np.stack([1 - rates, rates], axis=-1).reshape(4000, 8)
+    error = ((1 / chances / (1 / chances).mean(axis=0)) @ n).std() / np.sqrt(4000)
+    result = fit.loo()
+    assert result.elpd == pytest.approx(n @ each, abs=4 * error)
+    assert result.se == pytest.approx(np.sqrt(231) * np.repeat(each, n).std(ddof=1), rel=0.02)
+    assert "231 trials" in repr(result)
+
+
+def test_a_fractional_weight_goes_out_with_its_trial():
+    fit = made_up_fit("y | weights(u) ~ x", D.assign(u=D.w + 0.5))
+    pd.testing.assert_frame_equal(fit.loo().pointwise, fit.loo(unit="row").pointwise)
 
 
 def test_a_likelihood_that_never_varies_is_exact():
@@ -67,6 +90,49 @@ def test_compare_ranks_and_pairs_rows_by_label():
     assert list(table.index) == ["good", "poor"]
     np.testing.assert_allclose(table["elpd_diff"], [0, gaps.sum()])
     np.testing.assert_allclose(table["se_diff"], [0, gaps.std() * np.sqrt(len(D))])
+
+
+BLOCKED = D.sort_values("yes").reset_index(drop=True)
+SHUFFLED = BLOCKED.sample(frac=1, random_state=0).sort_values("yes", kind="stable")
+
+
+def choices(terms, data):
+    return made_up_fit(f"yes ~ {terms}", data, family="bernoulli", seed=len(terms))
+
+
+@pytest.mark.parametrize(
+    ("terms", "first", "second"),
+    [
+        ("x + z", BLOCKED, SHUFFLED.reset_index(drop=True)),
+        ("x + z", BLOCKED.set_index("h"), SHUFFLED.set_index("h")),
+        ("1", BLOCKED, SHUFFLED.reset_index(drop=True)),
+        ("z", BLOCKED, SHUFFLED),
+        ("z", BLOCKED.set_index("h"), BLOCKED.set_index("h")),
+    ],
+)
+def test_compare_finds_each_rows_partner(terms, first, second):
+    table = bl.compare({"a": choices("x + f", first), "b": choices(terms, second)})
+    a, b = (choices(one, BLOCKED).loo().pointwise["elpd"] for one in ("x + f", terms))
+    assert table["se_diff"].max() == pytest.approx((a - b).std() * np.sqrt(len(D)))
+
+
+def test_compare_allows_a_column_to_be_centred_between_fits():
+    fits = {"a": choices("x", D), "b": choices("x", D.assign(x=D.x - D.x.mean()))}
+    a, b = (fit.loo().pointwise["elpd"] for fit in fits.values())
+    assert bl.compare(fits)["se_diff"].max() == pytest.approx((a - b).std() * np.sqrt(len(D)))
+
+
+@pytest.mark.parametrize(
+    ("terms", "second", "message"),
+    [
+        ("z", D[1:].sample(frac=1, random_state=0).reset_index(), "another order"),
+        ("z", D[:-1], "different rows"),
+        ("x + z", D.drop(101).assign(yes=D.yes[1:].to_numpy()).set_index(D.index[1:]), "of 'x'"),
+    ],
+)
+def test_compare_does_not_guess_at_rows(terms, second, message):
+    with pytest.raises(bl.BayesLogitError, match=message):
+        bl.compare({"a": choices("x", D[1:]), "b": choices(terms, second)})
 
 
 def test_compare_takes_one_response_however_it_is_coded():
@@ -85,6 +151,7 @@ def test_compare_takes_one_response_however_it_is_coded():
         (lambda: made_up_fit("rating | weights(n) ~ x"), "different responses"),
         (lambda: made_up_fit("rating ~ x", family="cumulative"), "densities"),
         (lambda: made_up_fit("rating ~ x").waic(), "Use one"),
+        (lambda: made_up_fit("rating ~ x").loo(unit="row"), "same `unit`"),
         (lambda: "fit", "dict of Bayesian fits"),
     ],
 )

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -162,3 +163,26 @@ def test_contrasts():
 def test_refusals_name_the_cause(call, message):
     with pytest.raises(bl.BayesLogitError, match=message):
         call(chosen_fit("y ~ log(x) + z + voice + (1 | L)"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "scale", "words"),
+    [
+        ("log(z) ~ voice", "gaussian", "response", "scale of log(z)"),
+        ("I(1000 / z) ~ voice", "student", "link", "scale of I(1000 / z)"),
+        ("z ~ voice", "lognormal", "link", "On the log scale"),
+        ("z ~ voice", "lognormal", "response", "On the response scale"),
+        ("y ~ x + voice", "psychometric", "link", "before guesses and lapses"),
+    ],
+)
+def test_means_name_their_true_scale(formula, family, scale, words):
+    formulas = [formula, *["guess = 0.1"] * (family == "psychometric")]
+    assert words in repr(chosen_fit(formulas, family=family).means("voice", scale=scale))
+
+
+def test_ordinal_means_do_not_depend_on_a_predictors_origin():
+    fit = chosen_fit("rating ~ x + voice", family="cumulative")
+    centred = bl.Model("rating ~ center(x) + voice", D, family="cumulative")
+    thresholds = fit.sets.thresholds - D.x.mean() * fit.sets.coefficients["mu"][..., :1]
+    same = bl.Fit(centred, replace(fit.sets, thresholds=thresholds))
+    assert_allclose(same.means("voice").values, fit.means("voice").values)

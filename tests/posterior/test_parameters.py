@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bayeslogit as bl
-from tests.handmade import fit_of, made_up_fit
+from tests.handmade import fit_of, frame, made_up_fit
 
 
 def test_summary_and_draws():
@@ -45,3 +45,69 @@ def test_sds_and_correlations():
         fit.correlations("h")
     with pytest.raises(bl.BayesLogitError, match="It has: 'g', 'h'"):
         fit.ranef("G")
+
+
+SPELLINGS = [
+    ("y ~ x * z + (z * x || g)", {}),
+    ("y ~ f * x + (x * f | g)", {}),
+    ("y ~ f + (0 + f | g)", {}),
+    ("y ~ f + (0 + f | g)", {"contrasts": "sum"}),
+    ("y ~ 0 + f + (f | g)", {"contrasts": "sum"}),
+    ("y ~ factor(number) + (0 + factor(number) | g)", {"contrasts": "sum"}),
+    ("y ~ f * x + (1 | g) + (0 + f:x | g)", {}),
+    ("y ~ year + (center(year) | g)", {}),
+    ("y ~ scale(year) * f + (0 + year | g)", {}),
+    ("y ~ x + I(x^2) + (poly(x, 2) | g)", {}),
+    ("y ~ f + (code | g)", {}),
+    ("vowel ~ f + (0 + f | p | g)", {"family": "categorical"}),
+    ("rating ~ f + year + (0 + f + center(year) | g)", {"family": "cumulative"}),
+    (["y ~ x + (x | p | g)", "sigma ~ f + (0 + f | p | g)"], {}),
+]
+D = frame().assign(
+    year=lambda d: 2000 + d.n + d.z,
+    number=lambda d: d.f.map({"a": 1, "b": 2, "c": 3}),
+    code=lambda d: (d.f == "b") - 0.5,
+)
+
+
+@pytest.mark.parametrize(("formula", "options"), SPELLINGS)
+def test_a_levels_coefficients_give_its_predictions_however_they_are_spelt(formula, options):
+    fit = made_up_fit(formula, D, **options)
+    layout, coef = fit.layout, fit.coef("g").draws
+    assert list(coef.coefficient) == list(fit.fixef().labels)
+    own = coef.sel(g=D.g.to_numpy())
+    for name, eta in fit.predictions().linear(np.arange(len(D))).items():
+        names = [one.removeprefix("b_") for one in layout.coefficient_names(name)]
+        rebuilt = (own.sel(coefficient=names).to_numpy() * layout.encoded.X[name]).sum(axis=-1)
+        if layout.threshold_names:
+            rebuilt += fit.sets.thresholds[..., :1] - own.sel(coefficient="Intercept[1]").to_numpy()
+        np.testing.assert_allclose(rebuilt.reshape(-1, len(D)), eta.T, atol=1e-8)
+    last = coef.coefficient.to_numpy()[-1]
+    by_name = fit.hypothesis(f"`{last}`", group="g").values
+    np.testing.assert_array_equal(by_name, fit.coef("g")[:, last].values)
+
+
+def test_cell_means_in_a_group_term_take_in_the_populations_intercept():
+    fit = made_up_fit("y ~ 1 + (0 + f | g)")
+    assert list(fit.coef("g").draws.coefficient) == ["fa", "fb", "fc"]
+    np.testing.assert_allclose(fit.coef("g").values, fit.means(["g", "f"]).values)
+
+
+def test_one_grouping_factor_written_two_ways_is_one():
+    fit = made_up_fit("y ~ x + (1 | g:h) + (0 + x | h:g)")
+    np.testing.assert_allclose(
+        fit.coef("g:h")["b_10", "x"].values, fit.slopes("x", "g:h")["b", 10].values
+    )
+
+
+@pytest.mark.filterwarnings("ignore::bayeslogit.errors.DataWarning")
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("y ~ x + I(2 * x) + (center(x) | g)", "collinear"),
+        ("y ~ x + z + (0 + I(x + n) + I(z + n) | g)", "overlap"),
+    ],
+)
+def test_coefficients_that_are_not_defined_are_refused(formula, cause):
+    with pytest.raises(bl.BayesLogitError, match=f"{cause}.*ranef"):
+        made_up_fit(formula).coef("g")

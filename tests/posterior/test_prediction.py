@@ -7,6 +7,7 @@ from scipy import special
 
 import bayeslogit as bl
 from bayeslogit.posterior import elpd
+from bayeslogit.posterior.observed import Units
 from tests.handmade import FORMULAS, fit_of, frame, made_up_fit
 
 D = frame()
@@ -124,7 +125,7 @@ def test_repeated_rows_are_summarised_as_if_each_were_worked_out(family):
     predictions = fit.predictions()
     same(
         elpd.by_row(predictions, np.transpose).T,
-        elpd.log_likelihood(predictions, np.arange(len(D))),
+        elpd.log_likelihood(predictions, Units.whole_rows(fit.layout.response)),
     )
 
 
