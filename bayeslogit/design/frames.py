@@ -1,11 +1,10 @@
 """The columns that a model uses, taken from the user's frame as numbers or labels."""
 
 import datetime
-import difflib
-import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -13,23 +12,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslogit.design.labels import Labels, Values, listing, plain, spelling_key
+from bayeslogit.design.from_polars import FromPolars, from_polars, is_polars
+from bayeslogit.design.headers import why_absent
+from bayeslogit.design.labels import Labels, Values, listing, plain
 from bayeslogit.design.misread import date_error
+from bayeslogit.design.remedies import PANDAS, POLARS, Remedies
 from bayeslogit.errors import DataError
 
 Table = Mapping[str, Values]  # int64 or float64 arrays, or labels, by column name
 
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
-_HEADER_SEARCH = 20  # Rows and columns in which to look for a misplaced header.
+_TIMES = (datetime.date, datetime.time, np.datetime64, pd.Period)
 
 
 def as_frame(data: Any) -> pd.DataFrame:
     """Return the data as a pandas frame that has rows."""
-    if not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
+    if is_polars(data) and hasattr(data, "lazy"):
+        data = from_polars(data)
+    elif not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
         data = data.to_pandas()
     if not isinstance(data, pd.DataFrame):
         raise DataError(
-            f"The data must be a pandas DataFrame, or have to_pandas(), but its type is "
+            f"The data must be a pandas or polars DataFrame, or have to_pandas(), but its type is "
             f"{type(data).__name__}. Make one with pd.DataFrame(...) or pd.read_csv(...)."
         )
     if len(data) == 0:
@@ -37,18 +40,24 @@ def as_frame(data: Any) -> pd.DataFrame:
     return data
 
 
+def remedies_for(frame: pd.DataFrame) -> Remedies:
+    return POLARS if isinstance(frame, FromPolars) else PANDAS
+
+
 def read_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Values]:
     """Read the named columns, whatever their dtype. Missing numbers are NaN."""
     positions: dict[str, list[int]] = {}
     for position, column in enumerate(frame.columns):
         positions.setdefault(str(column), []).append(position)
-    table = {}
+    table, remedies = {}, remedies_for(frame)
     for name in names:
         if name not in positions:
-            raise DataError(f"The data have no column {name!r}. {_why_absent(name, frame)}")
+            why = why_absent(name, frame, remedies)
+            raise DataError(f"The data have no column {name!r}. {why}")
         if len(positions[name]) > 1:
             raise DataError(f"The data have several columns named {name!r}. Rename or drop some.")
-        table[name] = _read(frame.iloc[:, positions[name][0]], name)
+        values = _read(frame.iloc[:, positions[name][0]], name, remedies)
+        table[name] = replace(values, remedies=remedies) if isinstance(values, Labels) else values
     return table
 
 
@@ -73,7 +82,7 @@ def to_frame(table: Table, index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(columns, index=index)
 
 
-def _read(column: pd.Series, name: str) -> Values:
+def _read(column: pd.Series, name: str, remedies: Remedies) -> Values:
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = tuple(map(plain, column.dtype.categories.tolist()))
         if len(set(map(str, levels))) < len(levels):
@@ -89,14 +98,24 @@ def _read(column: pd.Series, name: str) -> Values:
     try:
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError):
-        raise DataError(f"{name!r} holds lists or the like. Give each cell one value.") from None
-    return _from_distinct(codes, distinct.tolist(), name)
+        lists = any(isinstance(cell, list | np.ndarray) for cell in column)
+        first = f", such as its first: {remedies.first_item(name)}" * lists
+        raise DataError(
+            f"{name!r} holds lists or the like. Give each cell one value{first}."
+        ) from None
+    return _from_distinct(codes, distinct.tolist(), name, remedies)
 
 
-def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Values:
+def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str, remedies: Remedies) -> Values:
     kinds = set(map(type, distinct))
+    if any(issubclass(kind, datetime.timedelta) for kind in kinds):
+        raise DataError(
+            f"{name!r} holds dates or times, such as {listing(map(str, distinct[:3]))}. Convert "
+            f"these durations to seconds: {remedies.seconds(name)}."
+        )
     if any(issubclass(kind, _TIMES) for kind in kinds):
-        raise date_error(name, [str(value) for value in distinct if isinstance(value, _TIMES)])
+        dates = [str(value) for value in distinct if isinstance(value, _TIMES)]
+        raise date_error(name, dates, remedies)
     for kind in kinds:
         if not issubclass(kind, str | Real | Decimal | np.bool_):
             raise DataError(
@@ -118,33 +137,7 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Values:
     numbers = np.array([*finite, np.nan], dtype=np.float64)
     if len(np.unique(numbers)) < len(numbers):
         raise DataError(
-            f"{name!r} has numbers too long to tell apart. For ids, use .astype('string')."
+            f"{name!r} has numbers too long to tell apart. If they are ids, say so: "
+            f"{remedies.declare(name)}."
         )
     return numbers[codes]
-
-
-def _why_absent(name: str, frame: pd.DataFrame) -> str:
-    columns = [str(column) for column in frame.columns]
-    for column in columns:
-        if spelling_key(column) == spelling_key(name):
-            return f"Did you mean {column!a}? It differs only in case, spacing or Unicode form."
-        for separator in ";\t,|":
-            if name in (part.strip(" \"'") for part in column.split(separator)):
-                return (
-                    f"The file seems to have been read as one column, {column[:80]!r}. Read it "
-                    f"again with pd.read_csv(..., sep={separator!r}), and decimal=',' if need be."
-                )
-    if name in frame.index.names:
-        return "It is in the index: pass data.reset_index()."
-    corner = frame.iloc[:_HEADER_SEARCH, : 10 * _HEADER_SEARCH]
-    for row, cells in enumerate(corner.itertuples(name=None)):
-        index = cells[0] if isinstance(cells[0], tuple) else cells[:1]
-        texts = (cell for cell in (*index, *cells[1:]) if isinstance(cell, str))
-        if any(name in re.split(r"\s*[;\t]\s*", text.strip()) for text in texts):
-            return (
-                f"That name is in row {row} of the data, so a title row ({columns[0][:60]!r}) "
-                "seems to have been read as the header. Read the file again with skiprows=."
-            )
-    if close := difflib.get_close_matches(name[:100], columns, n=1):
-        return f"Did you mean {close[0]!r}?"
-    return f"Its columns are {listing(columns, 20)}. Add the column or correct the name."

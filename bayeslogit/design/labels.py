@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayeslogit.design.remedies import PANDAS, Remedies
 from bayeslogit.errors import DataError
 
 
@@ -19,9 +20,10 @@ class Labels:
     levels: tuple[Any, ...]
     declared: bool = False  # It was a Categorical, so it is taken at its word.
     ordered: bool = False
+    remedies: Remedies = PANDAS
 
     def __getitem__(self, rows: np.ndarray) -> "Labels":
-        return Labels(self.codes[rows], self.levels, self.declared, self.ordered)
+        return replace(self, codes=self.codes[rows])
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -32,7 +34,7 @@ class Labels:
         if used.all():
             return self
         levels = tuple(self.levels[position] for position in np.flatnonzero(used))
-        return Labels((used.cumsum() - 1)[self.codes], levels, self.declared, self.ordered)
+        return replace(self, codes=(used.cumsum() - 1)[self.codes], levels=levels)
 
     def to_array(self) -> np.ndarray:
         return np.array(self.levels, dtype=bool if is_boolean(self.levels) else object)[self.codes]
@@ -80,7 +82,7 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def spelling_key(text: str) -> str:
+def spelling_key(text: str, *, keep_case: bool = False) -> str:
     """Return what is left of a label without its case, spacing and Unicode form."""
     if not (text.isascii() and text.isprintable()):
         # Raised and lowered letters are left alone: in phonetics they make a different sound.
@@ -91,7 +93,8 @@ def spelling_key(text: str) -> str:
             for letter in unicodedata.normalize("NFD", text)
             if unicodedata.category(letter) not in ("Cc", "Cf")
         )
-    return "".join(text.split()).casefold()
+    text = "".join(text.split())
+    return text if keep_case else text.casefold()
 
 
 def match_levels(labels: Labels, known: Sequence[object], name: str) -> Labels:

@@ -2,90 +2,79 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayeslogit.design.labels import Labels, Values, listing, spelling_key
+from bayeslogit.design.markers import check_codes, check_markers
+from bayeslogit.design.numerals import check_for_numbers
+from bayeslogit.design.remedies import Remedies
 from bayeslogit.errors import DataError
 
-_PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_DECORATED_NUMBER = re.compile(
-    r"""[\s'"=(<>~$€£¥+\u2212\u2013-]*(?P<digits>[.,]?\d[\d.,'\u2019\s]*(?:[eE][-+]?\d+)?)"""
-    r"(?P<unit>\D{0,12})"
-)
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d(:\d\d)?"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?, \d{4})([T .].*)?"
 )
-_MISSING_MARKS = frozenset(
-    ("nan", "NaN", "<NA>", "NA", "N/A", "n/a", "NULL", "#N/A", "#DIV/0!", "#VALUE!", "#REF!")
-)
+_LISTED = re.compile(r"""\[(['"]).*\1\]""")  # PsychoPy writes the keys of a trial as ['f'].
+_BRACKETS = "[]'\""
 _SAMPLE = 2_000  # Distinct values that are enough to tell what a column holds.
-_LONGEST_NUMBER = 40
-_FEW_LEVELS = 6  # Up to this many, labels such as "1", "2", "3" are likely to be meant as labels.
+_SHOWN = 10
 
 
-def check_column(name: str, values: Values, *, meant_as_labels: bool) -> str | None:
-    """Refuse a column that looks misread. Return a warning's text if it only might be.
+@dataclass(frozen=True)
+class Use:
+    """What a model does with a column."""
 
-    `meant_as_labels` says that the formula uses it as ids, which may look like anything.
-    """
+    measured: bool  # Otherwise it holds ids or categories, which may look like anything.
+    response: bool
+    scored: bool  # It is reduced to yes or no.
+    compared: Collection[str]  # The labels that the formula compares it with.
+    success: object
+
+
+def check_column(name: str, values: Values, use: Use, remedies: Remedies) -> list[str]:
+    """Refuse a column that looks misread. Return the text of warnings if it only might be."""
+    doubts: list[str | None] = []
     if not isinstance(values, Labels):
-        refuse_infinite(name, values)
-        if not meant_as_labels:
-            _refuse_total(name, values)
-        return None
-    if values.declared or not isinstance(values.levels[0], str):
-        return None
-    texts = values.observed().levels
-    doubt = None
-    if not meant_as_labels:
-        sample = texts[:: len(texts) // _SAMPLE + 1]
-        dates = [text for text in sample if _DATE.fullmatch(text.strip())]
-        if len(dates) > len(sample) / 2:
-            raise date_error(name, dates)
-        doubt = _check_for_numbers(name, sample, values)
-    if marks := [text for text in texts if text.strip() in _MISSING_MARKS]:
-        raise DataError(
-            f"{name!r} has the label {listing(marks)}, which looks like a missing value held as "
-            f"text. Replace it with np.nan, or read the file with na_values=. {_if_labels(name)}"
-        )
-    _refuse_respellings(name, texts)
-    return doubt
+        if use.measured:
+            _refuse_total(name, values, remedies)
+            doubts.append(check_codes(name, values, remedies, response=use.response))
+        return list(filter(None, doubts))
+    seen = values.observed()
+    texts = seen.levels
+    if not values.declared and isinstance(texts[0], str):
+        if use.measured and not use.compared:
+            sample = texts[:: len(texts) // _SAMPLE + 1]
+            dates = [text for text in sample if _DATE.fullmatch(text.strip())]
+            if len(dates) > len(sample) / 2:
+                raise date_error(name, dates, remedies)
+            doubts.append(check_for_numbers(name, sample, values))
+        named = [*use.compared, use.success]
+        doubts.append(check_markers(name, seen, named, response=use.response, scored=use.scored))
+        doubts.append(_check_lists(name, seen, use.compared))
+        _refuse_respellings(name, seen)
+    doubts += [_check_compared(name, values, label) for label in use.compared]
+    return list(filter(None, doubts))
 
 
 def refuse_infinite(name: str, numbers: np.ndarray) -> None:
     if (infinite := np.isinf(numbers)).any():
         raise DataError(
             f"{name!r} has infinite values ({listing(np.unique(numbers[infinite]).tolist())}) in "
-            f"{infinite.sum():,} rows. Correct them, or replace them with np.nan to drop the rows."
+            f"{infinite.sum():,} rows. Correct them, or make them missing to drop the rows."
         )
 
 
-def date_error(name: str, examples: Sequence[str]) -> DataError:
+def date_error(name: str, examples: Sequence[str], remedies: Remedies) -> DataError:
     return DataError(
         f"{name!r} holds dates or times, such as {listing(examples[:3])}. Convert them to numbers, "
-        f"such as days since the start. {_if_labels(name)}"
+        f"such as days since the start. If they are labels, say so: {remedies.declare(name)}."
     )
 
 
-def text_error(name: str, texts: Sequence[str]) -> DataError:
-    """Explain that a column which should hold numbers holds text."""
-    offending = [text for text in texts if not _PLAIN_NUMBER.fullmatch(text)] or texts
-    return DataError(
-        f"{name!r} is text, but should hold numbers or looks as if it does: it has values such as "
-        f"{listing(offending, 5)}. Read the file with decimal=',', thousands= or na_values= as it "
-        f"needs, remove any units, and convert the column with pd.to_numeric. {_if_labels(name)}"
-    )
-
-
-def _if_labels(name: str) -> str:
-    return f"If the values are labels, say so: data[{name!r}] = data[{name!r}].astype('category')."
-
-
-def _refuse_total(name: str, numbers: np.ndarray) -> None:
+def _refuse_total(name: str, numbers: np.ndarray, remedies: Remedies) -> None:
     last, rest = float(numbers[-1]), numbers[:-1].astype(float)
     largest = float(np.abs(rest).max(initial=0))
     if 0 < 4 * largest < abs(last) and math.isclose((rest / last).sum(), 1, rel_tol=1e-5):
@@ -95,39 +84,71 @@ def _refuse_total(name: str, numbers: np.ndarray) -> None:
         )
 
 
-def _check_for_numbers(name: str, texts: Sequence[str], values: Labels) -> str | None:
-    matches = [
-        match
-        for text in texts
-        if len(text) <= _LONGEST_NUMBER and (match := _DECORATED_NUMBER.fullmatch(text))
-    ]
-    units = Counter(spelling_key(match["unit"]) for match in matches)
-    alike = max(units.values(), default=0)
-    numbers = {match["digits"].strip() for match in matches}
-    many = len(numbers) > 3 * _FEW_LEVELS and len(matches) > len(texts) / 2
-    if not (many or alike > len(texts) / 2 or units[""] >= max(2, len(texts) / 2)):
+def _check_lists(name: str, values: Labels, compared: Collection[str]) -> str | None:
+    lists = [text for text in values.levels if _LISTED.fullmatch(text)]
+    if not lists or not set(lists).isdisjoint(compared):
         return None
-    if alike < len(texts) or len(texts) > _FEW_LEVELS or not all(map(str.isdigit, numbers)):
-        raise text_error(name, values.levels)  # The culprit may be in a row that was dropped.
-    if len(texts) <= 2:  # Two labels and two numbers make the same model.
+    several = [text for text in lists if re.search(r"""['"], ?['"]""", text)]
+    remedy = f"Remove the brackets: {values.remedies.trim(name, _BRACKETS)}."
+    if several:
+        firsts = {text: re.split(r"""['"], ?['"]""", text[2:-2])[0] for text in lists[: 3 * _SHOWN]}
+        remedy = (
+            f"Some have several items, as {listing(several[:1])} has. To keep the first of each: "
+            f"{values.remedies.respell(name, firsts)}."
+        )
+    message = (
+        f"{name!r} holds lists written as text, such as {listing(lists, 3)}. {remedy} If they are "
+        f"labels as they stand, say so: {values.remedies.declare(name)}."
+    )
+    if not {*values.levels, *compared}.isdisjoint(text[2:-2] for text in lists):
+        raise DataError(message)
+    return message
+
+
+def _check_compared(name: str, values: Labels, label: str) -> str | None:
+    if label in values.levels or not any(isinstance(level, str) for level in values.levels):
         return None
-    return (
-        f"{name!r} holds numbers as text ({listing(texts)}), and is treated as a factor. For a "
-        f"slope, convert it with pd.to_numeric. {_if_labels(name)}"
+    message = f"The formula compares {name!r} with {label!r}, which no row has."
+    for level in map(str, values.levels):
+        # A difference of case is left to the warning: it may be a different sound.
+        if "".join(level.strip(_BRACKETS).split()) == "".join(label.split()):
+            raise DataError(f"{message} Write it as the data do: {level!a}.")
+    return f"{message} Its labels are {listing(values.levels)}. Check the spelling."
+
+
+def _refuse_respellings(name: str, values: Labels) -> None:
+    """Mend spacing and Unicode form first, which loses nothing. Case may tell two sounds apart."""
+    remedies, declare = values.remedies, values.remedies.declare(name)
+    if spellings := _respellings(values, keep_case=True):
+        trimmed = all(one.strip() == other.strip() for one, other in spellings.items())
+        mend = remedies.trim(name) if trimmed else remedies.respell(name, _first(spellings))
+        remedy = f"Spell each one way: {mend}. If they really differ, say so: {declare}."
+    elif spellings := _respellings(values, keep_case=False):
+        many = len(spellings) > _SHOWN
+        mend = remedies.lower(name) if many else remedies.respell(name, spellings)
+        remedy = (
+            f"If they really differ, as SAMPA's I and i do, say so: {declare}. If they are one "
+            f"label, merge them: {mend}."
+        )
+    else:
+        return
+    pairs = [" and ".join(map(ascii, sorted(pair))) for pair in spellings.items()]
+    raise DataError(
+        f"{name!r} has labels that differ only in case, spacing or Unicode form: "
+        f"{'; '.join(pairs[:5])}. {remedy}"
     )
 
 
-def _refuse_respellings(name: str, texts: Sequence[str]) -> None:
-    first: dict[str, str] = {}
-    pairs = [
-        f"{other!a} and {text!a}"
+def _respellings(values: Labels, *, keep_case: bool) -> dict[str, str]:
+    """Map each rarer spelling of a label to its commonest."""
+    commonest: dict[str, str] = {}
+    texts = (values.levels[code] for code in np.argsort(-np.bincount(values.codes), kind="stable"))
+    return {
+        text: usual
         for text in texts
-        if (other := first.setdefault(spelling_key(text), text)) != text
-    ]
-    if pairs:
-        raise DataError(
-            f"{name!r} has labels that differ only in case, spacing or Unicode form: "
-            f"{'; '.join(pairs[:5])}. Spell each one way, for example with "
-            f".str.strip().str.lower().str.normalize('NFC'). If they really differ, say so: "
-            f"data[{name!r}] = data[{name!r}].astype('category')."
-        )
+        if (usual := commonest.setdefault(spelling_key(text, keep_case=keep_case), text)) != text
+    }
+
+
+def _first(spellings: dict[str, str]) -> dict[str, str]:
+    return dict(list(spellings.items())[: 3 * _SHOWN])

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslogit.design.frames import Table
 from bayeslogit.design.labels import Labels, Values, as_labels, known_codes, listing
-from bayeslogit.design.misread import text_error
+from bayeslogit.design.numerals import text_error
 from bayeslogit.errors import DataError
 from bayeslogit.formula import Call, Constant, Name, Node, evaluate
 from bayeslogit.formula.arithmetic import FUNCTIONS, constant_value
@@ -71,7 +71,7 @@ class Evaluator:
         values = self.values(node)
         if isinstance(values, Labels):
             if any(isinstance(level, str) for level in values.levels):
-                raise text_error(str(node), [str(level) for level in values.levels])
+                raise text_error(str(node), values, "Recode the labels, or use another column.")
             values = values.to_array()
         if values.ndim > 1:
             raise node.place.error("poly() makes several columns, so it must be a term of its own.")

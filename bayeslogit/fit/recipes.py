@@ -24,7 +24,7 @@ def full_recipe(description: Description) -> dict[str, Any]:
 
 
 def from_recipe(recipe: Mapping[str, Any], data: pd.DataFrame) -> Description:
-    description = rebuild(recipe, data)
+    description = rebuild(recipe, data, screen=False)  # A later check must not lock a fit away.
     defaults = {
         name: Distribution(kind, tuple(arguments))
         for name, (kind, *arguments) in recipe["defaults"].items()

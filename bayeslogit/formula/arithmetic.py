@@ -106,7 +106,10 @@ def constant_value(node: Node) -> float:
 def as_numbers(values: Any, node: Node) -> np.ndarray:
     """Return values as floats, with TRUE as 1. Labels are refused."""
     if _is_text(values):
-        raise node.place.error(f"{node} holds labels where numbers are needed.")
+        raise node.place.error(
+            f"{node} holds labels where numbers are needed. Convert them to numbers or, to use "
+            "them as a factor, write the name alone."
+        )
     return np.asarray(values, dtype=float)
 
 
@@ -121,7 +124,12 @@ def _operate(sign: str, left: Any, right: Any, node: Chain) -> Any:
         left, right = np.asarray(left, dtype=float), np.asarray(right, dtype=float)
         if sign in (*COMPARISONS, "&", "|") and (np.isnan(left).any() or np.isnan(right).any()):
             raise node.place.error("Some of the values that this compares are undefined.")
-    elif sign not in ("==", "!=") or _is_text(left) != _is_text(right):
+    elif sign in ("==", "!=") and _is_text(left) != _is_text(right):
+        raise node.place.error(
+            "This compares labels with numbers. Put a label in quotes, as in f == 'a', and leave "
+            "a number or TRUE without them. A Categorical of numbers must be made numeric first."
+        )
+    elif sign not in ("==", "!="):
         raise node.place.error(
             "Labels cannot be calculated with. They can be compared with other labels, by == or !=."
         )

@@ -21,6 +21,7 @@ from bayeslogit.formula.formulas import Formulas, parse_formulas
 from bayeslogit.formula.terms import RightSide
 from bayeslogit.model.blocks import plan_blocks
 from bayeslogit.model.layout import Layout
+from bayeslogit.model.ordering import order_notes
 from bayeslogit.model.response import ResponseCoding, plan_response
 from bayeslogit.model.rows import usable_rows
 
@@ -50,18 +51,23 @@ def lay_out_quietly(
     link_name: str | None,
     contrasts: str | Mapping[str, str],
     success: object,
+    *,
+    screen: bool = True,
 ) -> Layout:
+    """Without `screen`, the data were accepted once, and signs of misreading are ignored."""
     formulas = parse_formulas(formula)
     trials, weights = formulas.additions.get("trials"), formulas.additions.get("weights")
     family = find_family(family_name, has_trials=trials is not None or len(formulas.response) > 1)
     link = find_link(family, link_name)
     frame = frames.as_frame(data)
-    table, index, notes = usable_rows(frame, formulas, family)
+    table, index, notes = usable_rows(frame, formulas, family, success, screen=screen)
     codings = _codings(contrasts, frame, table)
     memory: Memory = {}
     evaluator = Evaluator(table, len(index), memory)
     coding = ResponseCoding(family, formulas.response, trials, weights)
-    coding, response_notes = plan_response(coding, evaluator, success)
+    coding, response_notes = plan_response(
+        coding, evaluator, success, frames.remedies_for(frame), screen=screen
+    )
     main = _main_predictors(coding)
     sides = _sides(formulas, family, main)
     plan = cache(lambda terms, offsets=(): plan_design(terms, evaluator, codings, offsets))
@@ -85,7 +91,7 @@ def lay_out_quietly(
         blocks=blocks,
         constants=tuple(p.name for p in family.parameters if p.name not in {*sides, *fixed}),
         fixed=fixed,
-        notes=(*notes, *response_notes),
+        notes=(*notes, *response_notes, *order_notes(table, coding, designs, success)),
     )
     _check_whole(layout)
     return layout

@@ -186,12 +186,11 @@ def describe(
     return description
 
 
-def rebuild(recipe: Mapping[str, Any], data: Any) -> Description:
+def rebuild(recipe: Mapping[str, Any], data: Any, *, screen: bool = True) -> Description:
     """Make the model of a recipe again, without warnings. With its own data, it is the same."""
     success = recipe["success"]
-    layout = lay_out_quietly(
-        recipe["formula"], data, recipe["family"], recipe["link"], recipe["contrasts"], success
-    )
+    choices = (recipe["family"], recipe["link"], recipe["contrasts"], success)
+    layout = lay_out_quietly(recipe["formula"], data, *choices, screen=screen)
     priors = tuple(Prior(*row) for row in recipe["prior"])
     description = _with_priors(layout, priors, recipe["default_priors"], success)
     description.check_identified()

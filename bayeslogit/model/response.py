@@ -5,15 +5,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeslogit.design.labels import Labels, as_labels, is_boolean, known_codes, listing, plain
+from bayeslogit.design.markers import is_marker
+from bayeslogit.design.numerals import conversion, holds_numbers, text_error
+from bayeslogit.design.remedies import Remedies
 from bayeslogit.design.variables import Evaluator
 from bayeslogit.errors import DataError, FormulaError
 from bayeslogit.families import Family
 from bayeslogit.families.counts import is_count
-from bayeslogit.formula import Node
+from bayeslogit.formula import Name, Node
+from bayeslogit.model.proportions import (
+    counted_family,
+    operand,
+    refuse_proportions,
+    refuse_shares,
+    refuse_uncounted,
+)
 from bayeslogit.model.spec import Response
 
 MAX_CATEGORIES = 200
 MAX_COUNT = 2**31 - 1  # Stan's largest integer.
+_OR_BERNOULLI = ", or choose family='bernoulli'"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +58,8 @@ class ResponseCoding:
         if self.weights is not None:
             weights = evaluator.numbers(self.weights)
             _require(weights >= 0, weights, f"weights({self.weights}) must be zero or more")
+        if len(self.nodes) > 1:
+            refuse_shares(self, evaluator)
         trials = self.count_trials(evaluator)
         return Response(self._y(evaluator, trials), self.categories, trials, weights)
 
@@ -62,23 +75,33 @@ class ResponseCoding:
             return counts if family.kind == "nominal" else counts[:, 0].copy()
         values = evaluator.values(node)
         if isinstance(values, Labels) and any(isinstance(level, str) for level in values.levels):
-            raise DataError(
-                f"{rule}, but it holds text: {listing(values.levels)}. Use pd.to_numeric or, "
-                "for labels, choose family='bernoulli', 'categorical' or 'cumulative'."
-            )
+            raise text_error(self.name, values, _family_for(values.observed().levels, self))
         y = evaluator.numbers(node)
-        _require(family.in_support(y) & (True if trials is None else y <= trials), y, rule)
+        valid = family.in_support(y) & (True if trials is None else y <= trials)
+        if trials is not None and not valid.all():
+            refuse_proportions(self, y, trials)
+        _require(valid, y, rule)
         return y if family.kind == "real" else _counts(node, evaluator)
 
 
 def plan_response(
-    coding: ResponseCoding, evaluator: Evaluator, success: object
+    coding: ResponseCoding,
+    evaluator: Evaluator,
+    success: object,
+    remedies: Remedies,
+    *,
+    screen: bool,
 ) -> tuple[ResponseCoding, list[str]]:
     """Check the response against its family and find its categories. Also return any warnings."""
     family, name = coding.family, coding.name
+    if screen and family.kind == "binary" and len(coding.nodes) == 1 and coding.trials is None:
+        refuse_uncounted(coding, evaluator, success)
     _check_shape(coding)
     if success is not None and (family.kind != "binary" or family.has_trials):
-        raise DataError(f"success= is for a response of two labels. Drop it for {name!r}.")
+        raise DataError(
+            f"success= chooses one of two labels, and a {family.name} model of {name!r} has no "
+            f"such choice. Drop it{_OR_BERNOULLI * (family.kind != 'binary')}."
+        )
     if family.kind in ("real", "count"):
         return coding, []
     notes: list[str] = []
@@ -91,8 +114,9 @@ def plan_response(
         labels = (
             values if isinstance(values, Labels) else as_labels(evaluator.numbers(coding.nodes[0]))
         )
+        labels = replace(labels, remedies=remedies)
         if family.kind == "binary":
-            categories = _two_outcomes(name, labels, success, family)
+            categories = _two_outcomes(coding, labels, success)
         elif family.kind == "ordinal":
             categories = _ordered_categories(name, labels, notes)
         else:
@@ -111,12 +135,17 @@ def _check_shape(coding: ResponseCoding) -> None:
         used = "cbind()" if columns > 1 else "trials()"
         raise FormulaError(
             f"The {family.name} family does not take {used}. Counts out of trials need "
-            "family='binomial', 'psychometric' or 'multinomial'."
+            + ("bl.brm with family='multinomial'." if columns > 2 else "family='binomial'.")
         )
     if family.has_trials and family.kind == "nominal" and columns == 1:
         raise FormulaError(
             f"The {family.name} family needs a column of counts for each category, as in "
             "cbind(a, b, c) | trials(n) ~ x. For one label a row, use family='categorical'."
+        )
+    if family.has_trials and family.kind == "binary" and columns > 2:
+        raise FormulaError(
+            f"The {family.name} family takes cbind(successes, failures). For counts of "
+            f"{columns} categories, use bl.brm with family='multinomial'."
         )
     counted = columns == 2 or (columns == 1 and coding.trials is not None)
     if family.has_trials and family.kind == "binary" and not counted:
@@ -126,8 +155,8 @@ def _check_shape(coding: ResponseCoding) -> None:
         )
 
 
-def _two_outcomes(name: str, labels: Labels, success: object, family: Family) -> tuple[object, ...]:
-    seen = labels.observed().levels
+def _two_outcomes(coding: ResponseCoding, labels: Labels, success: object) -> tuple[object, ...]:
+    name, family, seen = coding.name, coding.family, labels.observed().levels
     outcomes: tuple[object, ...]
     if set(seen) <= {0, 1}:
         outcomes = (False, True) if is_boolean(seen) else (0, 1)
@@ -135,14 +164,14 @@ def _two_outcomes(name: str, labels: Labels, success: object, family: Family) ->
         outcomes = labels.levels if labels.declared and len(labels.levels) == 2 else seen
     if len(outcomes) == 1:
         raise DataError(
-            f"The response {name!r} is constant (always {listing(seen)}). Code it as 0/1 or "
-            "True/False, so that it is clear which outcome that is, and fit it with bl.brm."
+            f"The response {name!r} is constant (always {listing(seen)}). Check how the rows were "
+            "chosen. To fit it with bl.brm all the same, code it as 0/1 or True/False, so that it "
+            "is clear which outcome that is."
         )
     if len(outcomes) > 2:
         raise DataError(
             f"The response {name!r} of a {family.name} model must be {family.support}, but it has "
-            f"{listing(seen)}. Recode it, choose family='categorical' or 'cumulative', or write "
-            "successes | trials(n) with family='binomial'."
+            f"{listing(seen)}. {_beyond_two(coding, labels, success)}"
         )
     if success is None:
         return outcomes
@@ -153,12 +182,51 @@ def _two_outcomes(name: str, labels: Labels, success: object, family: Family) ->
     return outcomes if plain(success) == outcomes[1] else outcomes[::-1]
 
 
+def _beyond_two(coding: ResponseCoding, labels: Labels, success: object) -> str:
+    """Say what to do with a binary response that has more than two values."""
+    node, seen = coding.nodes[0], labels.observed().levels
+    marks = [one for one in seen if is_marker(str(one)) or one in (9, 99, 999)]
+    if len(seen) - len(marks) == 2 and isinstance(node, Name):
+        return (
+            f"If {listing(marks)} means no response, make it missing: "
+            f"{labels.remedies.make_missing(node.name, marks)}."
+        )
+    if success is None and not any(isinstance(one, str) for one in seen):
+        if not all(isinstance(one, int) for one in seen):
+            return "For measurements, choose family='gaussian'."
+        counted = f"{operand(node)} | trials(n)"
+        return (
+            f"If it counts successes in n trials, write `{counted}`{counted_family(coding)}. If "
+            f"it holds percentages of n, write `round({operand(node)} * n / 100) | trials(n)`. "
+            "For ratings, use bl.brm with family='cumulative'."
+        )
+    label = seen[-1] if success is None else plain(success)
+    return (
+        "To keep them all apart, use bl.brm with family='categorical'"
+        f"{', without success=' * (success is not None)}. To model {label!r} against all the "
+        f"others, write the response as `{operand(node)} == {label!r}`"
+        f"{', also without success=' * (success is not None)}."
+    )
+
+
+def _family_for(levels: tuple[object, ...], coding: ResponseCoding) -> str:
+    without = ", without trials()" * (coding.trials is not None)
+    if len(levels) <= 2:
+        return f"For two labels, choose family='bernoulli'{without}."
+    return (
+        f"For labels, use bl.brm with family='categorical' or 'cumulative'{without}. For one label "
+        f"against the others, write `{operand(coding.nodes[0])} == {levels[-1]!r}` with "
+        "family='bernoulli'."
+    )
+
+
 def _unordered_categories(name: str, labels: Labels) -> tuple[object, ...]:
     seen = labels.observed().levels
     if not labels.declared and any(isinstance(level, float) for level in seen):
         raise DataError(
             f"The response {name!r} must be labels or whole numbers, but it has {listing(seen)}. "
-            "Choose a family for measurements, or make the column a Categorical."
+            "For measurements, choose family='gaussian'. If they are labels, say so: "
+            f"{labels.remedies.declare(name)}."
         )
     return seen
 
@@ -167,22 +235,27 @@ def _ordered_categories(name: str, labels: Labels, notes: list[str]) -> tuple[ob
     if labels.ordered or is_boolean(labels.levels):
         return labels.levels
     seen = labels.observed().levels
+    remedies = labels.remedies
     if not all(isinstance(level, int) for level in seen):
+        shown = seen if len(seen) <= 12 else ("lowest", "...", "highest")
+        remedy = f"Give their order, lowest first: {remedies.order(name, shown)}."
+        if isinstance(seen[0], str) and holds_numbers(labels):
+            remedy = conversion(name, labels)
         raise DataError(
-            f"The ordinal response {name!r} must be whole numbers or an ordered Categorical, but "
-            f"it has {listing(seen)}. Give the order: pd.Categorical(..., categories=[lowest, "
-            "..., highest], ordered=True)."
+            f"The ordinal response {name!r} must be whole numbers or ordered labels, but it has "
+            f"{listing(seen)}. {remedy}"
         )
     steps = range(min(seen), max(seen) + 1)
     if steps.stop - steps.start > 3 * len(seen):
         raise DataError(
             f"The ordinal response {name!r} has {listing(seen)}, so most steps between them are "
-            "empty. Look for a missing-value code, or make it an ordered Categorical."
+            "empty. If one is a missing-value code, make it missing. If they are the steps, "
+            f"say so: {remedies.order(name, seen[:MAX_CATEGORIES])}."
         )
     if empty := sorted(set(steps) - set(seen)):
         notes.append(
             f"No row of {name!r} has {listing(empty)}; each is kept as a category that nobody "
-            "chose. To leave them out, make the response an ordered Categorical."
+            f"chose. To leave them out, list the others: {remedies.order(name, seen)}."
         )
     return tuple(steps)
 

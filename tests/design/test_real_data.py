@@ -131,7 +131,7 @@ def test_a_misread_column_is_refused(values, words):
         ["1a", "1b", "2a", "2b"],
         ["2AFC", "4AFC"],
         ["na", "ma", "none"],
-        ["+", "-", "?"],
+        ["-", "?"],
         ["control", "10"],
     ],
 )
@@ -190,7 +190,8 @@ def test_a_units_row_is_named_even_though_it_is_dropped():
 
 @pytest.mark.parametrize("label", ["\u00e9", "e\u0301", " \u00e9"])
 def test_the_baseline_does_not_depend_on_unicode_form_or_padding(label):
-    assert describe("y ~ v", column([label, "f"])).factors == {"v": ("f", label)}
+    with pytest.warns(DataWarning, match="R in an English locale"):
+        assert describe("y ~ v", column([label, "f"])).factors == {"v": ("f", label)}
 
 
 def test_a_column_in_the_index_or_there_twice():

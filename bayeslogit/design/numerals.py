@@ -1,0 +1,141 @@
+"""Numbers held as text: whether a column has them, and how to get them out."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from bayeslogit.design.labels import Labels, listing, spelling_key
+from bayeslogit.design.markers import is_marker
+from bayeslogit.errors import DataError
+
+_PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_DECORATED = re.compile(
+    r"""[\s'"=(\[<>~$€£¥+\u2212\u2013-]*(?P<digits>[.,]?\d[\d.,'\u2019\s]*(?:[eE][-+]?\d+)?)"""
+    r"(?P<unit>\D{0,12})"
+)
+# A rating beside its wording: "5 - strongly agree", "5 (agree)", "Strongly agree (5)".
+_ANCHORED = re.compile(r"-?\d+(\s*[-\u2013=:.)]\s*|\s+\(?)[^\W\d]{2}\D*|[^\W\d]{2}\D*\(-?\d+\)")
+_GROUP_MARKS = "'\u2019 \u00a0\u202f"
+_MINUS_SIGNS = "\u2212\u2013"
+_PARTS = re.compile(
+    rf"(?P<before>\D*?)[-+{_MINUS_SIGNS}]?"
+    rf"(?P<digits>[.,]?[0-9]+(?:[.,][0-9]+|[{_GROUP_MARKS}][0-9]{{3}})*)(?:[eE][-+]?[0-9]+)?"
+    r"(?P<after>.*)",
+    re.DOTALL,
+)
+_COMMA_IS_POINT = re.compile(r"([0-9]*|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]+)?")
+_COMMA_GROUPS = re.compile(r"([0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]+)?")
+_UNITS = frozenset(("ms", "msec", "s", "sec", "min", "hz", "khz", "mm", "cm", "m", "g", "kg"))
+_LONGEST = 40
+_FEW_LEVELS = 6  # Up to this many, labels such as "1", "2", "3" are likely to be meant as labels.
+
+
+def is_number(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(text.strip()))
+
+
+def check_for_numbers(name: str, texts: Sequence[str], values: Labels) -> str | None:
+    """Refuse labels that are plainly numbers. Return a warning's text if they only might be."""
+    matches = [m for text in texts if len(text) <= _LONGEST and (m := _DECORATED.fullmatch(text))]
+    units = Counter(spelling_key(match["unit"]) for match in matches)
+    alike = max(units.values(), default=0)
+    numbers = {match["digits"].strip() for match in matches}
+    many = len(numbers) > 3 * _FEW_LEVELS and len(matches) > len(texts) / 2
+    if many or alike > len(texts) / 2 or units[""] >= max(2, len(texts) / 2):
+        if alike < len(texts) or len(texts) > _FEW_LEVELS or not all(map(str.isdigit, numbers)):
+            raise DataError(
+                f"{_numbers_as_text(name, values)} If the values are labels, say so: "
+                f"{values.remedies.declare(name)}."
+            )
+    elif sum(bool(_ANCHORED.fullmatch(text)) for text in texts) <= len(texts) / 2:
+        return None
+    if len(texts) <= 2:  # Two labels and two numbers make the same model.
+        return None
+    return (
+        f"{name!r} holds numbers as text ({listing(texts)}), and is treated as a factor. If they "
+        f"are labels, say so: {values.remedies.declare(name)}. For a slope, they must be numbers. "
+        f"{conversion(name, values)}"
+    )
+
+
+def holds_numbers(values: Labels) -> bool:
+    """Whether most of the labels, markers aside, have a number that is not part of a word."""
+    texts = [text for text in map(str, values.levels) if not is_marker(text)]
+    parts = filter(None, map(_PARTS.fullmatch, texts))
+    return sum(not part["before"].rstrip("_")[-1:].isalpha() for part in parts) > len(texts) / 2
+
+
+def text_error(name: str, values: Labels, otherwise: str) -> DataError:
+    """Explain text where numbers are needed. `otherwise` is the remedy if it has no numbers."""
+    if holds_numbers(values):
+        return DataError(_numbers_as_text(name, values))
+    return DataError(
+        f"{name!r} should hold numbers, but it holds text: {listing(values.levels)}. {otherwise}"
+    )
+
+
+def _numbers_as_text(name: str, values: Labels) -> str:
+    texts = list(map(str, values.levels))  # The culprit may be in a row that was dropped.
+    offending = [text for text in texts if not _PLAIN.fullmatch(text)] or texts
+    return (
+        f"{name!r} holds numbers as text: it has values such as {listing(offending, 5)}. "
+        f"{conversion(name, values)}"
+    )
+
+
+def conversion(name: str, values: Labels) -> str:
+    """Say how to make these very labels numbers, with code only where it cannot be wrong."""
+    texts, remedies = list(map(str, values.levels)), values.remedies
+    found = {text: _PARTS.fullmatch(text) for text in texts}
+    parts = [part for part in found.values() if part]
+    if doubt := _doubt(parts):
+        return f"{doubt} Then convert the column with {remedies.convert}."
+    words = [text for text, part in found.items() if not part]
+    extract = any(part["before"] or part["after"] for part in parts)
+    digits = "".join(part["digits"] for part in parts)
+    swaps = {mark: "" for mark in _GROUP_MARKS if mark in digits}
+    bare = [part["digits"].translate(str.maketrans(swaps)) for part in parts]
+    swaps |= {sign: "-" for sign in _MINUS_SIGNS if any(sign in part.string for part in parts)}
+
+    def code(more: dict[str, str]) -> str:
+        return remedies.to_numbers(name, swaps | more, extract=extract, drop=bool(words))
+
+    if "," not in digits or all(part["before"].startswith("[") for part in parts):
+        advice = f"Convert it: {code({})}."
+    else:
+        readings = []
+        if all(map(_COMMA_IS_POINT.fullmatch, bare)):
+            thousands = {".": ""} if "." in digits else {}
+            option = f" (in read_csv, {remedies.decimal_comma})" * (not extract and not thousands)
+            readings.append(f"is the decimal mark{option}: {code(thousands | {',': '.'})}")
+        if all(map(_COMMA_GROUPS.fullmatch, bare)):
+            readings.append(f"marks thousands: {code({',': ''})}")
+        if not readings:
+            return (
+                "Its commas and points follow no one rule. Write every number with a decimal point "
+                f"and no mark for thousands, and convert the column with {remedies.convert}."
+            )
+        advice = " ".join(f"If the comma {reading}." for reading in readings)
+    if any(part["before"].startswith("[") and "," in part.string for part in parts):
+        advice += " That takes the first number of each list."
+    elif extract:
+        advice += " That leaves out any units, brackets or words."
+    return advice + f" Cells with {listing(words, 5)} become missing." * bool(words)
+
+
+def _doubt(parts: Sequence[re.Match[str]]) -> str | None:
+    """Say why taking each cell's first number might give a wrong one."""
+    for part in parts:
+        around = (part["before"] + part["after"]).strip()
+        several = re.search(r"\d", around) and not around.startswith("[")
+        signed = re.search(r"[<>≤≥\u2212\u2013(-]", around) and not re.search(r"[^\W\d]", around)
+        if several or signed or around[:1] in ("<", ">"):
+            return f"Rewrite values such as {part.string[:60]!r}, so that each is one plain number."
+    units = {spelling_key(part["after"]): part.string for part in parts}
+    mixed = sorted(units.keys() & _UNITS) + ["%", ""] * (units.keys() >= {"%", ""})
+    if len(mixed) > 1:
+        return (
+            f"Its units differ, as in {listing(units[unit] for unit in mixed)}. Bring the values "
+            "to one unit, and remove its name."
+        )
+    return None

@@ -1,0 +1,62 @@
+"""A response that a binary family cannot take: the formula offered must be the right one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayeslogit as bl
+from tests.remedies import offered, said
+
+COUNTS = pd.DataFrame({"x": range(6), "k": [1, 4, 9, 11, 25, 30], "n": [12, 15, 21, 16, 30, 30]})
+DATA = COUNTS.assign(
+    p=(COUNTS.k / COUNTS.n).round(2),
+    q=1 - (COUNTS.k / COUNTS.n).round(2),
+    percent=(100 * COUNTS.k / COUNTS.n).round(1),
+    whole=(100 * COUNTS.k / COUNTS.n).round(),
+    w=1.0,
+)
+LEFT = ["p", "k / n", "percent", "p | weights(n)", "percent | weights(n)", "whole | weights(n)"]
+LEFT += ["p | trials(n)", "whole | trials(n)", "percent | trials(n) + weights(w)", "cbind(p, q)"]
+
+
+@pytest.mark.parametrize("left", LEFT)
+@pytest.mark.parametrize(
+    ("call", "family"),
+    [
+        (bl.glm, "bernoulli"),
+        (bl.glm, "binomial"),
+        (bl.Model, "binomial"),
+        (bl.Model, "psychometric"),
+    ],
+)
+def test_proportions_are_turned_into_their_counts(left, call, family):
+    model, message = said(call, f"{left} ~ x", DATA, family=family)
+    assert model is None
+    assert (
+        "proportions" if left[0] in "kc" or left.split()[0] == "p" else "percentages"
+    ) in message
+    response = bl.Model(f"{offered(message)[0]} ~ x", DATA, family="binomial").description.response
+    assert (response.y.tolist(), response.trials.tolist()) == (DATA.k.tolist(), DATA.n.tolist())
+
+
+def test_two_proportions_are_not_taken_for_two_labels():
+    for p in ([0.25, 0.75], [0.5, 1.0], ["25%", "75%"]):
+        fit, message = said(bl.glm, "p ~ 1", pd.DataFrame({"p": p * 3}))
+        assert fit is None
+        assert "trials(n)" in message
+    assert bl.glm("p ~ 1", pd.DataFrame({"p": [-0.5, 0.5]})).layout.response.y.tolist() == [0, 1]
+
+
+def test_a_count_that_is_too_large_is_not_called_a_percentage():
+    message = said(bl.glm, "k | trials(n) ~ x", DATA.assign(k=[1, 4, 9, 11, 25, 31]))[1]
+    assert "1 rows have 31" in message
+
+
+@pytest.mark.parametrize("options", [{"success": "right"}, {"family": "gaussian"}])
+def test_one_label_against_the_others(options):
+    data = pd.DataFrame({"acc": ["wrong", "right", "silent", "right", "right"]})
+    message = said(bl.glm, "acc ~ 1", data, **options)[1]
+    assert "bl.brm with family='categorical'" in message
+    odds = 3 / 2 if "success" in options else 1 / 4
+    fit = bl.glm(f"{offered(message)[0]} ~ 1", data)
+    assert fit.summary().estimate.item() == pytest.approx(np.log(odds))
