@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bayeslogit.posterior import display
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -34,25 +36,41 @@ class BinnedResiduals:
         return plot_binned_residuals(x, residual, band, self.xlabel, self.ylabel, ax)
 
     def __repr__(self) -> str:
-        return f"{self.table}\n{self.outside} of {len(self.table)} bins lie outside the band."
+        outside = f"{self.outside} of {len(self.table)} bins lie outside the band."
+        return display.as_text(self.table, outside)
 
 
-def bin_residuals(x: np.ndarray, residuals: np.ndarray, bins: int | None) -> pd.DataFrame:
-    """Return `BinnedResiduals.table`. Equal values of `x` always share a bin."""
-    rows = len(x)
+def bin_residuals(
+    x: np.ndarray, residuals: np.ndarray, counts: np.ndarray, bins: int | None
+) -> pd.DataFrame:
+    """Return `BinnedResiduals.table`, each entry standing for `counts` trials.
+
+    Equal values of `x` always share a bin.
+    """
+    trials = int(counts.sum())
     if bins is None:
-        bins = math.isqrt(rows) if rows >= 100 else 10 if rows > 10 else rows // 2
-    x = np.round(x, 12)
-    # A bin starts at the first row of each run of equal values that a cut falls in, or before.
-    starts = np.unique(np.sort(x)[rows * np.arange(1, bins) // bins])
-    frame = pd.DataFrame({"x": x, "residual": residuals})
-    table = frame.groupby(np.searchsorted(starts, x, side="right")).agg(
-        x=("x", "mean"),
-        x_min=("x", "min"),
-        x_max=("x", "max"),
-        residual=("residual", "mean"),
-        n=("residual", "size"),
-        two_se=("residual", "sem"),
+        bins = math.isqrt(trials) if trials >= 100 else 10 if trials > 10 else trials // 2
+    order = np.argsort(x)
+    x, residuals, counts = x[order], residuals[order], counts[order]
+    # Fitted values that ought to be equal differ by rounding error.
+    apart = np.diff(x, prepend=x[0]) > 1e-13 * np.maximum(np.abs(x), np.median(np.abs(x)))
+    runs = apart.cumsum()
+    # A bin starts with the run of equal values that a cut falls in.
+    cuts = np.searchsorted(counts.cumsum(), trials * np.arange(1, bins) // bins, side="right")
+    _, first, place = np.unique(
+        np.searchsorted(np.unique(runs[cuts]), runs, side="right"),
+        return_index=True,
+        return_inverse=True,
     )
-    table["two_se"] = 2 * table["two_se"].fillna(0)
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="bin"))
+    n = np.bincount(place, counts)
+    means = np.bincount(place, counts * residuals) / n
+    variances = np.bincount(place, counts * (residuals - means[place]) ** 2) / np.maximum(n - 1, 1)
+    columns = {
+        "x": np.bincount(place, counts * x) / n,
+        "x_min": x[first],
+        "x_max": np.maximum.reduceat(x, first),
+        "residual": means,
+        "n": n.astype(int),
+        "two_se": 2 * np.sqrt(variances / n),
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(n) + 1, name="bin"))

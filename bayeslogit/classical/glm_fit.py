@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 from bayeslogit.classical import delta
+from bayeslogit.classical.cautions import find_cautions
 from bayeslogit.classical.glm_statistics import GlmStatistics
 from bayeslogit.classical.likelihood_ratio import drop_terms, profile_limit
 from bayeslogit.classical.newton import Maximum, Problem
@@ -185,6 +186,11 @@ class GlmFit(GlmStatistics, Fitted):
             return expected.limited(limits.unlinked(self.problem.link, linear().limits))
         return expected.linked(LOG) if link_name(self.layout) == "log" else expected
 
+    @cached_property
+    def cautions(self) -> list[str]:
+        """What plainly spoils this fit, as `glm` warned of it."""
+        return find_cautions(self, self.summary())
+
     def _report(self) -> list[str | pd.DataFrame]:
         deviance, null = (
             rounded(one, 2, significant=3) for one in (self.deviance, self.null_deviance)
@@ -204,6 +210,7 @@ class GlmFit(GlmStatistics, Fitted):
             f"\nMaximum likelihood, with 95% Wald intervals{student}",
             self.summary().rename_axis(None),
             "\n" + "\n".join(f"{name}: {text}" for name, text in facts.items()),
+            *(f"\n{text}" for text in self.cautions),
         ]
 
     def __repr__(self) -> str:

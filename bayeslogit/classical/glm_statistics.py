@@ -9,7 +9,10 @@ import pandas as pd
 from bayeslogit.classical.binned_residuals import BinnedResiduals, bin_residuals
 from bayeslogit.classical.newton import Maximum, Problem, maximise
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.families import Conditional
 from bayeslogit.model import Layout
+from bayeslogit.posterior.fitted import link_name
+from bayeslogit.posterior.observed import Units
 from bayeslogit.posterior.options import known_options, one_of, whole_number
 
 
@@ -56,8 +59,9 @@ class GlmStatistics:
 
     @property
     def bic(self) -> float:
-        """``-2 loglik + k ln(n)``."""
-        return float(-2 * self.loglik + np.log(self.n) * self._parameter_count)
+        """``-2 loglik + k ln(N)``, where N counts single trials, however they are grouped."""
+        penalty = np.log(self.problem.observations.sum())
+        return float(-2 * self.loglik + penalty * self._parameter_count)
 
     @property
     def accuracy(self) -> float:
@@ -101,24 +105,13 @@ class GlmStatistics:
             The signed root of the row's share of the deviance (the default, as in R); the error in
             standard deviations; or observed less fitted, as a proportion of any trials.
         """
-        one_of("kind", kind, ("deviance", "pearson", "response"))
-        problem = self.problem
-        score, information = self._derivatives
-        if kind == "deviance":
-            values = np.sign(score) * np.sqrt(problem.deviances(self.maximum.at))
-        elif kind == "pearson":
-            values = score * np.sqrt(problem.weights) / np.sqrt(np.maximum(information, 1e-300))
-        else:
-            with np.errstate(invalid="ignore"):  # A row of no trials has no proportion.
-                values = (
-                    problem.y / (1 if problem.trials is None else problem.trials) - self._fitted
-                )
+        values = _residuals(self.problem, self.maximum.at, kind)
         return pd.Series(values, self.layout.index, name=f"{kind} residual")
 
     def leverage(self) -> pd.Series:
         """Return the diagonal of the hat matrix, which sums to the number of coefficients."""
         variance = ((self.problem.X @ self.maximum.root) ** 2).sum(axis=1)
-        values = self.problem.weights * self._derivatives[1] * variance
+        values = self.problem.weights * self._information * variance
         return pd.Series(values, self.layout.index, name="leverage")
 
     def cooks_distance(self) -> pd.Series:
@@ -132,7 +125,7 @@ class GlmStatistics:
     def binned_residuals(
         self, against: str = "mean", *, kind: str = "response", bins: int | None = None
     ) -> BinnedResiduals:
-        """Average the residuals in bins of equal size; `.plot()` shows any pattern left in them.
+        """Average single trials' residuals in bins of equal size; `.plot()` shows any pattern.
 
         Parameters
         ----------
@@ -140,19 +133,32 @@ class GlmStatistics:
             `"mean"` (the fitted probability or mean), `"link"`, or a numeric predictor's column.
         kind : {"response", "deviance", "pearson"}
         bins : int, optional
-            By default the square root of the rows; 10 for under 100 rows.
+            By default the square root of the trials; 10 for under 100.
         """
         one_of("against", against, ("mean", "link", *self.layout.numbers))
         binary = self.problem.family.kind == "binary"
+        problem = self.problem
+        # Summed row by row, so that rows of one stimulus tie exactly.
+        eta = np.einsum("ij,j->i", problem.X, self.maximum.coefficients) + problem.offset
         if against in self.layout.numbers:
             x, label = self.layout.data[against].to_numpy(float), against
         elif against == "mean":
-            x, label = self._fitted, "fitted probability" if binary else "fitted mean"
+            x = problem.family.mean(replace(self.maximum.at, eta=eta, trials=None))
+            label = "fitted probability" if binary else "fitted mean"
         else:
-            x, label = self.maximum.at.eta, f"fitted value ({self.problem.link.name} scale)"
-        counted = self.problem.weights > 0
-        bins = None if bins is None else whole_number("bins", bins, 1, int(counted.sum()))
-        table = bin_residuals(x[counted], self.residuals(kind).to_numpy()[counted], bins)
+            x, label = eta, f"fitted value ({link_name(self.layout)} scale)"
+        trials = Units.single_trials(self.layout.response)
+        rows = trials.row
+        single = replace(
+            problem,
+            y=trials.y.astype(float),
+            offset=problem.offset[rows],
+            weights=trials.power,
+            trials=None,
+        )
+        at = single.at(self.maximum.at.eta[rows], dict(self.maximum.at.parameters))
+        bins = None if bins is None else whole_number("bins", bins, 1, int(trials.count.sum()))
+        table = bin_residuals(x[rows], _residuals(single, at, kind), trials.count, bins)
         return BinnedResiduals(table, label, f"mean {kind} residual")
 
     @property
@@ -168,9 +174,8 @@ class GlmStatistics:
         return self.problem.family.mean(replace(self.maximum.at, trials=None))
 
     @cached_property
-    def _derivatives(self) -> tuple[np.ndarray, np.ndarray]:
-        score, _, information = self.problem.likelihood.derivatives(self.problem.y, self.maximum.at)
-        return score, information
+    def _information(self) -> np.ndarray:
+        return self.problem.likelihood.derivatives(self.problem.y, self.maximum.at)[2]
 
     def _outcomes(self, measure: str) -> np.ndarray:
         """Each row's successes and failures, as (2, rows)."""
@@ -181,3 +186,14 @@ class GlmStatistics:
             )
         successes = self.problem.weights * self.problem.y
         return np.stack([successes, self.problem.observations - successes])
+
+
+def _residuals(problem: Problem, at: Conditional, kind: str) -> np.ndarray:
+    one_of("kind", kind, ("deviance", "pearson", "response"))
+    score, _, information = problem.likelihood.derivatives(problem.y, at)
+    if kind == "deviance":
+        return np.sign(score) * np.sqrt(problem.deviances(at))
+    if kind == "pearson":
+        return score * np.sqrt(problem.weights) / np.sqrt(np.maximum(information, 1e-300))
+    with np.errstate(invalid="ignore"):  # A row of no trials has no proportion.
+        return (problem.y - problem.family.mean(at)) / at.trial_counts

@@ -22,9 +22,14 @@ class LikelihoodRatio:
     p: float
 
     @classmethod
-    def of(cls, gain: float, df: int) -> "LikelihoodRatio":
-        chisq = max(2 * gain, 0.0)
-        return cls(chisq, df, float(special.chdtrc(df, chisq)))
+    def of(cls, gain: float, problem: Problem, fewer: int, more: int) -> "LikelihoodRatio":
+        """Test the gain from `fewer` coefficients to `more`."""
+        chisq, df = max(2 * gain, 0.0), more - fewer
+        if not problem.likelihood.least_squares:
+            return cls(chisq, df, float(special.chdtrc(df, chisq)))
+        rows = problem.weights.sum()
+        ratio = np.expm1(chisq / rows) * (rows - more) / df
+        return cls(chisq, df, float(special.fdtrc(df, rows - more, ratio)))
 
     def __repr__(self) -> str:
         p = f"p = {p_value(self.p)}".replace("= <", "< ")
@@ -68,7 +73,9 @@ def drop_terms(
     tests = []
     for term, columns in terms.items():
         others = frozenset(left_out[term])
-        tests.append(LikelihoodRatio.of(loglik(others) - loglik(others | {term}), len(columns)))
+        width = problem.X.shape[1] - sum(len(terms[other]) for other in others)
+        gain = loglik(others) - loglik(others | {term})
+        tests.append(LikelihoodRatio.of(gain, problem, width - len(columns), width))
     return pd.DataFrame(tests, pd.Index(terms, name="term"), columns=["chisq", "df", "p"])
 
 
@@ -78,12 +85,12 @@ def profile_limit(problem: Problem, maximum: Maximum, column: int, z: float) -> 
     covariances = maximum.root @ maximum.root[column]
     se = np.sqrt(covariances[column])
     others = problem.keeping([other for other in range(len(covariances)) if other != column])
-    path = problem.X @ covariances / covariances[column]  # How eta moves, to first order.
+    path = covariances / covariances[column]  # How the others move, to first order.
     distance = z * se
     # The profile is concave, so Newton's method closes in on the limit from outside.
     while True:
         held = replace(others, offset=problem.offset + (estimate + distance) * x)
-        best = maximise(held, maximum.at.eta + distance * path)
+        best = maximise(held, np.delete(maximum.coefficients + distance * path, column))
         slope = (problem.weights * x) @ problem.likelihood.derivatives(problem.y, best.at)[0]
         step = (maximum.loglik - best.loglik - z**2 / 2) / slope
         distance += step

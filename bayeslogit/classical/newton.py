@@ -10,8 +10,9 @@ from bayeslogit.classical.likelihoods import LIKELIHOODS, Likelihood
 from bayeslogit.errors import DataError
 from bayeslogit.families import Conditional, Family, Link
 
-# Past this ratio of curvatures, a small step may only mean that the likelihood has gone flat.
-_WORST_CONDITION = 1e13
+# Past this ratio of curvatures, the likelihood has gone flat or the basis no longer suits it.
+_WORST_CONDITION = 1e8
+_FAR = 100  # Beyond it a linear predictor's change is judged in proportion to its size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +73,8 @@ class Maximum:
 
 
 def maximise(problem: Problem, start: np.ndarray | None = None) -> Maximum:
-    """Return the maximum of a problem that is known to have one; `start` is a linear predictor."""
-    maximum = attempt(problem, start, steps=200)
+    """Return the maximum of a problem that is known to have one; `start` has coefficients."""
+    maximum = attempt(problem, start, steps=500, exists=True)
     if maximum is None:
         raise DataError(
             "The likelihood is too flat for its maximum to be found, as when the data are all but "
@@ -83,26 +84,43 @@ def maximise(problem: Problem, start: np.ndarray | None = None) -> Maximum:
     return maximum
 
 
-def attempt(problem: Problem, start: np.ndarray | None = None, *, steps: int) -> Maximum | None:
-    """Return the maximum, or None if so many steps do not reach one."""
+def attempt(
+    problem: Problem, start: np.ndarray | None = None, *, steps: int, exists: bool = False
+) -> Maximum | None:
+    """Return the maximum, or None if so many steps do not reach one.
+
+    If one `exists`, the basis is renewed as rows that are far out cease to bear on the fit.
+    """
     likelihood, y, weights = problem.likelihood, problem.y, problem.weights
     basis, to_columns = orthonormal(problem.X)
     if start is None:
         # An infinite eta belongs to a response at the end of its range: start a little inside.
-        start = np.nan_to_num(problem.saturated, posinf=1.0, neginf=-1.0)
-    position = basis.T @ (start - problem.offset)
+        ideal = np.nan_to_num(problem.saturated, posinf=1.0, neginf=-1.0)
+        position = basis.T @ (ideal - problem.offset)
+        coefficients, eta = to_columns @ position, basis @ position
+    else:
+        coefficients, eta = start, problem.X @ start
     typical = {parameter.name: parameter.typical for parameter in problem.family.parameters}
-    at = problem.at(basis @ position + problem.offset, problem.held or typical)
+    at = problem.at(eta + problem.offset, problem.held or typical)
     for _ in range(steps):
         score, curvature, _ = likelihood.derivatives(y, at)
         values, vectors = np.linalg.eigh(_weighted_square(basis, weights * curvature))
         if values.size and not values[0] > values[-1] / _WORST_CONDITION:
-            return None
+            if not exists:
+                return None
+            bearing = np.sqrt(np.maximum(weights * curvature, 0))
+            triangle = np.linalg.qr(problem.X * bearing[:, None], mode="r")
+            if not np.abs(np.diag(triangle)).min() > 0:
+                return None
+            to_columns = np.linalg.inv(triangle)
+            basis = problem.X @ to_columns
+            at = replace(at, eta=problem.X @ coefficients + problem.offset)
+            continue
         step = vectors @ (vectors.T @ (basis.T @ (weights * score)) / values)
         change = basis @ step
-        size = np.abs(change).max()
+        size = (np.abs(change) / np.maximum(np.abs(at.eta) / _FAR, 1)).max()
         share = 1.0 if likelihood.least_squares else _safe_share(problem, at, change, size)
-        position = position + share * step
+        coefficients = coefficients + share * to_columns @ step
         at, before = replace(at, eta=at.eta + share * change), at.parameters
         at = replace(at, parameters=problem.held or likelihood.parameters(y, at, weights))
         settled = all(abs(at.parameters[name] / before[name] - 1) < 1e-4 for name in before)
@@ -110,8 +128,19 @@ def attempt(problem: Problem, start: np.ndarray | None = None, *, steps: int) ->
             expected = _weighted_square(basis, weights * likelihood.derivatives(y, at)[2])
             root = to_columns @ np.linalg.inv(np.linalg.cholesky(expected)).T
             with np.errstate(divide="ignore", invalid="ignore"):  # A perfect fit has sigma = 0.
-                return Maximum(to_columns @ position, root, at, problem.loglik(at))
+                return Maximum(coefficients, root, at, problem.loglik(at))
     return None
+
+
+def balanced(X: np.ndarray) -> np.ndarray:
+    """Return `X` with its columns at their typical size and its rows of equal length.
+
+    That changes no sign or linear dependence, and keeps a wild row from hiding the others.
+    """
+    sizes = np.abs(X)
+    X = X / [np.median(column[column > 0]) if column.any() else 1 for column in sizes.T]
+    lengths = np.linalg.norm(X, axis=1, keepdims=True)
+    return X / np.where(lengths > 0, lengths, 1)
 
 
 def orthonormal(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,24 +1,26 @@
-"""The calls `glm` and `lrt`, and their refusal of data that have no estimate."""
+"""The calls `glm` and `lrt`."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bayeslogit.classical.glm_fit import GlmFit, term_columns
+from bayeslogit.classical import refusals
+from bayeslogit.classical.glm_fit import GlmFit
 from bayeslogit.classical.likelihood_ratio import LikelihoodRatio, require_nested
-from bayeslogit.classical.likelihoods import LARGEST_SHAPE, LIKELIHOODS
-from bayeslogit.classical.newton import Maximum, Problem, attempt, maximise
-from bayeslogit.classical.separation import find_separation
+from bayeslogit.classical.likelihoods import LIKELIHOODS
+from bayeslogit.classical.newton import Problem, attempt, maximise
 from bayeslogit.design.labels import listing
-from bayeslogit.errors import BayesLogitError, DataError, FormulaError
+from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaError, warn
 from bayeslogit.families import find_family
 from bayeslogit.formula.formulas import parse_formulas
-from bayeslogit.model import Layout, lay_out
+from bayeslogit.model import lay_out
 from bayeslogit.posterior.options import known_options
 
 _USUAL_STEPS = 12  # A fit that needs more of Newton's steps is searched for separation.
-_REMEDY = "or fit the model with bl.brm, whose priors keep every estimate finite."
 
 
 @known_options
@@ -34,6 +36,7 @@ def glm(
     """Fit a generalised linear model by maximum likelihood. It needs no compiler.
 
     Separation, a constant response and collinear columns have no estimate, and are refused.
+    Overdispersed counts, a slope that rests on a wild value and a failed Wald test draw warnings.
 
     Parameters
     ----------
@@ -71,15 +74,17 @@ def glm(
         weights if response.trials is None else weights * (response.trials > 0),
         response.trials,
     )
-    _refuse_constant_response(layout, problem)
-    if collinearity := layout.collinearity("mu"):
-        raise DataError(f"{collinearity} Drop a term or merge levels, {_REMEDY}")
+    refusals.refuse_constant_response(layout, problem)
+    refusals.refuse_collinearity(layout, problem)
     maximum = attempt(problem, steps=_USUAL_STEPS)
     if maximum is None:
-        _refuse_separation(layout, problem)
+        refusals.refuse_separation(layout, problem)
         maximum = maximise(problem)
-    _refuse_degenerate_spread(layout, problem, maximum)
-    return GlmFit(layout, problem, maximum)
+    refusals.refuse_degenerate_spread(layout, problem, maximum)
+    fit = GlmFit(layout, problem, maximum)
+    for text in fit.cautions:
+        warn(text, DataWarning)
+    return fit
 
 
 def lrt(smaller: GlmFit, larger: GlmFit) -> LikelihoodRatio:
@@ -88,78 +93,59 @@ def lrt(smaller: GlmFit, larger: GlmFit) -> LikelihoodRatio:
     Returns
     -------
     LikelihoodRatio
-        `.chisq`, twice the gain in log-likelihood; `.df`, the coefficients added; and `.p`.
+        `.chisq`, twice the gain in log-likelihood; `.df`, the coefficients added; and `.p`, which
+        for gaussian and lognormal fits is the F test's, and exact.
     """
     if not (isinstance(smaller, GlmFit) and isinstance(larger, GlmFit)):
         raise BayesLogitError("bl.lrt takes two fits from bl.glm. For bl.brm's, use bl.compare.")
     first, second = smaller.problem, larger.problem
-    if (first.family, first.link) != (second.family, second.link):
+    if first.likelihood is not second.likelihood or first.link != second.link:
         raise BayesLogitError(
             "The models differ in family or link, so they are not nested. Compare their `.aic`."
         )
-    if len(first.y) != len(second.y):
-        raise DataError(
-            f"The models were fitted to different rows ({len(first.y):,} and {len(second.y):,}). "
-            "Drop the rows with missing values first, and fit both to what is left."
-        )
-    if not (
-        np.array_equal(first.y, second.y) and (first.observations == second.observations).all()
-    ):
-        raise DataError(
-            "The models' responses, trials or weights differ. Fit both to the same rows, in the "
-            "same order."
-        )
+    first = _on_rows_of(smaller, larger)
     require_nested(first, second)
-    return LikelihoodRatio.of(larger.loglik - smaller.loglik, second.X.shape[1] - first.X.shape[1])
+    gain = larger.loglik - maximise(first, smaller.maximum.coefficients).loglik
+    return LikelihoodRatio.of(gain, second, first.X.shape[1], second.X.shape[1])
 
 
-def _refuse_constant_response(layout: Layout, problem: Problem) -> None:
-    ideal = problem.saturated[problem.weights > 0]
-    if not len(ideal):
-        raise DataError("No row has any trials. Check the column of trials.")
-    if (ideal == ideal[0]).all() and (np.isinf(ideal[0]) or problem.likelihood.least_squares):
-        labels = layout.response.categories
-        value = (
-            labels[int(ideal[0] > 0)]
-            if labels
-            else layout.response.y[problem.weights > 0][0].item()
-        )
+def _on_rows_of(smaller: GlmFit, larger: GlmFit) -> Problem:
+    """Return the smaller model on the larger's rows, if those hold the same observations.
+
+    They may be in another order, or counted in one fit and written out in the other.
+    """
+    own, other = smaller.problem, larger.problem
+    totals = [problem.observations.sum() for problem in (own, other)]
+    if not math.isclose(*totals, rel_tol=1e-12):
         raise DataError(
-            f"The response {layout.response_name!r} is constant (always {value!r}), so there is no "
-            f"finite maximum-likelihood estimate. Check how the rows were chosen, {_REMEDY}"
+            f"The models were fitted to different rows, of {totals[0]:,.12g} and {totals[1]:,.12g} "
+            "observations. Drop the rows with missing values first, and fit both to what is left."
         )
-
-
-def _refuse_separation(layout: Layout, problem: Problem) -> None:
-    separation = find_separation(problem, term_columns(layout))
-    if separation is None:
-        return
-    separated, counted = separation.rows.sum(), (problem.weights > 0).sum()
-    kind = "Complete" if separated == counted else "Quasi-complete"
+    rows, columns = larger.layout.data, smaller.layout.inputs_of("mu")
+    paired = [
+        (own.y, other.y),
+        (own.weights, other.weights),
+        (own.observations, other.observations),
+    ]
+    aligned = all(np.array_equal(*pair) for pair in paired)
+    same_labels = smaller.layout.index.equals(larger.layout.index)
+    if aligned and same_labels:
+        return replace(other, X=own.X, offset=own.offset)
+    if set(columns) <= set(rows):
+        ours, theirs = (_tally(fit, columns) for fit in (smaller, larger))
+        if ours.index.equals(theirs.index) and np.allclose(ours, theirs, rtol=1e-12, atol=0):
+            coded = smaller.layout.encode(rows[list(columns)])
+            return replace(other, X=coded.X["mu"], offset=coded.offset["mu"])
+    elif aligned:
+        return replace(other, X=own.X, offset=own.offset)
     raise DataError(
-        f"{kind} separation: {layout.response_name!r} is predicted perfectly by "
-        f"{listing(separation.terms)} in {separated:,} of {counted:,} rows (labelled "
-        f"{listing(layout.index[separation.rows].tolist(), 5)}), so the maximum-likelihood "
-        f"estimate is infinite. Drop a term or merge levels, {_REMEDY}"
+        "The models were fitted to different rows: their responses, predictors, trials or weights "
+        "differ. Fit both to one frame, without its rows that have missing values."
     )
 
 
-def _refuse_degenerate_spread(layout: Layout, problem: Problem, maximum: Maximum) -> None:
-    if maximum.at.parameters.get("shape") == LARGEST_SHAPE:
-        raise DataError(
-            f"{layout.response_name!r} varies no more than Poisson counts do, so the estimate of "
-            f"`shape` is infinite. Use family='poisson', {_REMEDY}"
-        )
-    if not problem.likelihood.least_squares:
-        return
-    if problem.weights.sum() <= problem.X.shape[1]:
-        raise DataError(
-            f"There are {problem.weights.sum():g} observations for {problem.X.shape[1]} "
-            "coefficients, which leaves none to estimate `sigma` from. Add data, drop a term, "
-            f"scale up any weights, {_REMEDY}"
-        )
-    if maximum.at.parameters["sigma"] <= 1e-14 * np.abs(problem.saturated).max():
-        raise DataError(
-            f"The terms predict {layout.response_name!r} exactly, so `sigma` is zero and there are "
-            "no standard errors. Drop the term that restates the response."
-        )
+def _tally(fit: GlmFit, columns: tuple[str, ...]) -> pd.Series:
+    """Return how often each response occurs with each combination of the columns."""
+    trials = fit.observed.trials
+    keys = [fit.layout.data[name].to_numpy()[trials.row] for name in columns]
+    return pd.Series(trials.weight).groupby([*keys, trials.y.astype(float)]).sum()

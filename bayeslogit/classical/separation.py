@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeslogit.classical.newton import Problem, orthonormal
+from bayeslogit.classical.newton import Problem, balanced, orthonormal
 
 _TOLERANCE = 1e-8
 _ROWS_A_ROUND = 200
@@ -51,7 +51,8 @@ def _separated_rows(
     found = np.zeros(len(counted), dtype=bool)
     if not columns or not counted.any():
         return found
-    basis = orthonormal(problem.X[:, sorted(columns)])[0][counted] * np.sqrt(len(counted))
+    basis = orthonormal(balanced(problem.X[:, sorted(columns)]))[0][counted]
+    basis *= np.sqrt(len(counted))
     ideal = problem.saturated[counted]
     at_end = np.isinf(ideal)
     gains = np.where(ideal < 0, -1, 1)[:, None] * basis

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bayeslogit.posterior.dispersion import cautions
 from bayeslogit.posterior.heading import fact_lines, model_heading
 from bayeslogit.posterior.parameters import population_effects
 
@@ -31,4 +32,4 @@ def fit_parts(fit: Fit) -> list[str | pd.DataFrame]:
     for title, names in sections.items():
         if names:
             parts += [f"\n{title}", table.loc[names]]
-    return [*parts, f"\n{fit.diagnostics!r}"]
+    return [*parts, *(f"\n{text}" for text in [repr(fit.diagnostics), *cautions(fit)])]

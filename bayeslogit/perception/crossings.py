@@ -134,6 +134,7 @@ def fieller_limits(
     limits = [-np.inf, np.inf]
     for side, nearest in enumerate([clear[clear < estimate][-1:], clear[clear > estimate][:1]]):
         if len(nearest):
-            step = 1e-11 * (high - low)
-            limits[side] = brentq(lambda x: clearance(x)[0], estimate, nearest[0], xtol=step)
+            # One wild value may make the range any size, so the tolerance is not a share of it.
+            options = {"xtol": 1e-300, "rtol": 1e-13, "maxiter": 300, "disp": False}
+            limits[side] = brentq(lambda x: clearance(x)[0], estimate, nearest[0], **options)
     return limits[0], limits[1]

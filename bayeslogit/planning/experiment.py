@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.design.labels import listing
-from bayeslogit.errors import BayesLogitError, ConvergenceWarning, DataError
+from bayeslogit.errors import BayesLogitError, BayesLogitWarning, DataError
 from bayeslogit.fit import Fit, Model
 from bayeslogit.model import Description, rebuild
 from bayeslogit.model.draws import Draws
@@ -83,7 +83,8 @@ class Analysis:
         data, truth = experiment.simulate(seed)
         description = rebuild(experiment.recipe, data)
         _require_same_categories(truth.model.description, description)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # The table counts unconverged fits, and the data are the model's own.
+        with warnings.catch_warnings(action="ignore", category=BayesLogitWarning):
             fit = Model.of(description).fit(**self.sampling, seed=seed, cores=1, progress=False)
         true, found = self.estimates(truth), self.estimates(fit)
         if not found.labels.equals(true.labels):

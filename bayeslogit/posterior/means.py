@@ -102,9 +102,13 @@ def differentiate(fit: Fitted, grid: Grid, quantity: Quantity, of: str) -> np.nd
 
 def difference_steps(fit: Fitted, name: str, x: np.ndarray) -> np.ndarray:
     """Return steps for central differences at `x`, which stay clear of a logarithm's zero."""
-    spread = np.full(x.shape, fit.observed.sd(fit.observed.numbers(name)))
+    values = np.unique(fit.observed.numbers(name))
+    # A wild value must not lengthen the steps among the others.
+    spread = np.maximum(np.median(np.abs(values - np.median(values))), 1e-9 * np.abs(x))
     positive = fit.covariates.span(name)[0] > 0
-    return 1e-4 * np.where(positive & (x > 0), np.minimum(x, spread), spread)
+    # A classical fit's own step is longer where raw units make for more rounding error.
+    share = max(1e-4, getattr(fit.summariser, "step", 0) / 20)
+    return share * np.where(positive & (x > 0), np.minimum(x, spread), spread)
 
 
 def slope_cautions(

@@ -101,8 +101,7 @@ def test_profile_limits_invert_the_likelihood_ratio_test(data, left, family, lin
 
 
 def test_counts_and_weights_equal_repeated_rows(data):
-    long = data.loc[data.index.repeat(data.n)]
-    long = long.assign(y=long.groupby(level=0).cumcount() < long.k)
+    long = single_trials(data)
     pairs = [
         (bl.glm("k | trials(n) ~ x + f", data), bl.glm("y ~ x + f", long)),
         (bl.glm("y | weights(w) ~ x", data), bl.glm("y ~ x", data.loc[data.index.repeat(data.w)])),
@@ -177,3 +176,53 @@ def test_scale_helpers_keep_labels():
     pd.testing.assert_series_equal(bl.inv_logit(bl.logit(p)), p)
     with pytest.raises(bl.BayesLogitError, match="percentages"):
         bl.logit(80)
+
+
+def single_trials(data):
+    long = data.loc[data.index.repeat(data.n)]
+    return long.assign(y=long.groupby(level=0).cumcount() < long.k)
+
+
+def test_counts_frequency_tables_and_single_trials_are_the_same_data(data):
+    long = single_trials(data)
+    table = long.groupby(["x", "f", "y"]).size().rename("w").reset_index()
+    forms = {"y": long, "k | trials(n)": data, "y | weights(w)": table}
+    small, large = (
+        [bl.glm(f"{left} ~ {terms}", rows) for left, rows in forms.items()]
+        for terms in ("x", "x + f")
+    )
+    test, gain = bl.lrt(small[0], large[0]), small[0].bic - large[0].bic
+    for smaller, larger in zip(small, large, strict=True):
+        assert smaller.bic - larger.bic == pytest.approx(gain)
+        for other in large:
+            assert bl.lrt(smaller, other).chisq == pytest.approx(test.chisq)
+        for kind in ("response", "pearson", "deviance"):
+            binned = (fit.binned_residuals(kind=kind).table for fit in (larger, large[0]))
+            np.testing.assert_allclose(*binned, atol=1e-8)
+
+
+def test_lrt_takes_the_same_rows_in_any_order_and_no_others(data):
+    larger = bl.glm("y ~ x + f", data)
+    for terms in ("1", "center(x)"):
+        tests = (bl.lrt(bl.glm(f"y ~ {terms}", rows), larger) for rows in (data, data[::-1]))
+        assert next(tests).chisq == pytest.approx(next(tests).chisq)
+    ordered = data.sort_values("y")  # So that both subsets have the same responses.
+    with pytest.raises(bl.DataError, match="different rows"):
+        bl.lrt(bl.glm("y ~ x", ordered[1:]), bl.glm("y ~ x + f", ordered.drop(ordered.index[1])))
+    with pytest.raises(bl.DataError, match="different rows"):
+        bl.lrt(bl.glm("y | trials(4) ~ 1", data), bl.glm("y | trials(2) + weights(2) ~ x", data))
+
+
+def test_least_squares_likelihood_ratios_have_the_exact_p(data):
+    small, large = (
+        bl.glm(f"real ~ {terms}", data[:9], family="gaussian") for terms in ("x", "x + f")
+    )
+    theirs = [sm.OLS(data.real[:9], fit.layout.X).fit() for fit in (small, large)]
+    exact = theirs[1].compare_f_test(theirs[0])[1]
+    assert bl.lrt(small, large).p == pytest.approx(exact)
+    np.testing.assert_allclose(large.anova().p, [theirs[1].pvalues["x"], exact])
+
+
+def test_binned_residuals_do_not_depend_on_the_unit(data):
+    tiny, usual = (bl.glm("y ~ x", rows) for rows in (data.assign(x=1e-14 * data.x), data))
+    np.testing.assert_allclose(*(fit.binned_residuals("x").table.residual for fit in (tiny, usual)))

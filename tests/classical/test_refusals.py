@@ -77,7 +77,8 @@ def test_one_predictor_is_refused_just_when_the_outcomes_do_not_overlap(rows, li
 def test_a_steep_curve_with_one_overlap_is_fitted():
     d = pd.DataFrame({"x": np.arange(2000.0), "y": np.arange(2000) >= 1000})
     d.loc[[999, 1000], "y"] = [True, False]
-    intercept, slope = bl.glm("y ~ x", d).summary().estimate
+    with pytest.warns(bl.DataWarning, match="all but separated.*'x'.*profile"):
+        intercept, slope = bl.glm("y ~ x", d).summary().estimate
     assert -intercept / slope == pytest.approx(999.5)
 
 
@@ -101,3 +102,9 @@ def test_lrt_refuses_models_that_are_not_nested(data):
     ]:
         with pytest.raises(bl.BayesLogitError, match=message):
             bl.lrt(small, larger)
+
+
+def test_a_level_without_trials_is_named(data):
+    d = data.assign(n=3 * (data.f != "b"), y=data.y * (data.f != "b"))
+    with pytest.raises(bl.DataError, match="no trial has f = 'b'"):
+        bl.glm("y | trials(n) ~ f", d)

@@ -1,0 +1,96 @@
+"""The data that have no maximum-likelihood estimate, each refused by its cause."""
+
+import numpy as np
+
+from bayeslogit.classical.glm_fit import term_columns
+from bayeslogit.classical.likelihoods import LARGEST_SHAPE
+from bayeslogit.classical.newton import Maximum, Problem, balanced
+from bayeslogit.classical.separation import find_separation
+from bayeslogit.design.labels import listing
+from bayeslogit.design.rank import collinear_columns
+from bayeslogit.errors import DataError
+from bayeslogit.model import Layout
+from bayeslogit.posterior.estimable import Estimable
+from bayeslogit.posterior.observed import Observed
+
+_REMEDY = "or fit the model with bl.brm, whose priors keep every estimate finite."
+_NEAR = 5  # How many of its typical deviations a column may lie from zero at little cost.
+_RESOLVED = 5e-13  # The least singular value's share of the greatest, to keep three digits.
+
+
+def refuse_collinearity(layout: Layout, problem: Problem) -> None:
+    """Refuse columns that depend on each other, but not those that only look so in raw units."""
+    counted = problem.weights > 0
+    fault = layout.collinearity("mu")
+    if not fault and not counted.all() and (estimable := Estimable(Observed(layout))).unseen:
+        fault = f"The design is collinear: {estimable.cause}."
+    if not fault:
+        return
+    moved = {}
+    for name in layout.numbers:
+        column = layout.data[name].astype(float)
+        deviations = column - column.median()
+        reach = _NEAR * deviations[deviations != 0].abs().median()
+        if abs(column.median()) > reach:
+            moved[name] = deviations + np.copysign(reach, column.median())
+    nearer = layout.encode(layout.data.assign(**moved), finite=False).X["mu"][counted]
+    if not np.isfinite(nearer).all() or len(collinear_columns(balanced(nearer), centre=False)):
+        raise DataError(f"{fault} Drop a term or merge levels, {_REMEDY}")
+    sizes = np.linalg.svd(balanced(problem.X[counted]), compute_uv=False)
+    if sizes[-1] < _RESOLVED * sizes[0]:
+        raise DataError(
+            f"{fault} If no term restates another, that is rounding error, because "
+            f"{listing(moved or layout.numbers)} lies so far from zero: use center() or poly()."
+        )
+
+
+def refuse_constant_response(layout: Layout, problem: Problem) -> None:
+    ideal = problem.saturated[problem.weights > 0]
+    if not len(ideal):
+        raise DataError("No row has any trials. Check the column of trials.")
+    if (ideal == ideal[0]).all() and (np.isinf(ideal[0]) or problem.likelihood.least_squares):
+        labels = layout.response.categories
+        value = (
+            labels[int(ideal[0] > 0)]
+            if labels
+            else layout.response.y[problem.weights > 0][0].item()
+        )
+        raise DataError(
+            f"The response {layout.response_name!r} is constant (always {value!r}), so there is no "
+            f"finite maximum-likelihood estimate. Check how the rows were chosen, {_REMEDY}"
+        )
+
+
+def refuse_separation(layout: Layout, problem: Problem) -> None:
+    separation = find_separation(problem, term_columns(layout))
+    if separation is None:
+        return
+    separated, counted = separation.rows.sum(), (problem.weights > 0).sum()
+    kind = "Complete" if separated == counted else "Quasi-complete"
+    raise DataError(
+        f"{kind} separation: {layout.response_name!r} is predicted perfectly by "
+        f"{listing(separation.terms)} in {separated:,} of {counted:,} rows (labelled "
+        f"{listing(layout.index[separation.rows].tolist(), 5)}), so the maximum-likelihood "
+        f"estimate is infinite. Drop a term or merge levels, {_REMEDY}"
+    )
+
+
+def refuse_degenerate_spread(layout: Layout, problem: Problem, maximum: Maximum) -> None:
+    if maximum.at.parameters.get("shape") == LARGEST_SHAPE:
+        raise DataError(
+            f"{layout.response_name!r} varies no more than Poisson counts do, so the estimate of "
+            f"`shape` is infinite. Use family='poisson', {_REMEDY}"
+        )
+    if not problem.likelihood.least_squares:
+        return
+    if problem.weights.sum() <= problem.X.shape[1]:
+        raise DataError(
+            f"There are {problem.weights.sum():g} observations for {problem.X.shape[1]} "
+            "coefficients, which leaves none to estimate `sigma` from. Add data, drop a term, "
+            f"scale up any weights, {_REMEDY}"
+        )
+    if maximum.at.parameters["sigma"] <= 1e-14 * np.abs(problem.saturated).max():
+        raise DataError(
+            f"The terms predict {layout.response_name!r} exactly, so `sigma` is zero and there are "
+            "no standard errors. Drop the term that restates the response."
+        )
