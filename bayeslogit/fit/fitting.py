@@ -14,6 +14,7 @@ from bayeslogit.errors import (
     BayesLogitError,
     BayesLogitWarning,
     ConvergenceWarning,
+    DataWarning,
     StorageError,
     warn,
 )
@@ -24,7 +25,7 @@ from bayeslogit.fit.bayesian import Fit
 from bayeslogit.fit.changes import changes
 from bayeslogit.fit.recipes import from_recipe, full_recipe
 from bayeslogit.model import Description, describe
-from bayeslogit.posterior import display
+from bayeslogit.posterior import dispersion, display
 from bayeslogit.posterior.heading import model_heading
 from bayeslogit.posterior.options import known_options, refuse_unknown, switch, whole_number
 from bayeslogit.priors import Prior
@@ -163,6 +164,8 @@ class Model:
             fit = self._sample(settings)
         else:
             fit = self._load_or_sample(settings, file, any_seed=seed is None)
+        for text in dispersion.cautions(fit):
+            warn(text, DataWarning)
         if not fit.diagnostics.ok:
             warn(fit.diagnostics.advice, ConvergenceWarning)
         return fit
