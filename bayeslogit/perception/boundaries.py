@@ -38,7 +38,7 @@ from bayeslogit.posterior.labels import product
 from bayeslogit.posterior.named import At, By, as_list
 from bayeslogit.posterior.options import known_options
 
-_NOTABLE = 0.025  # A share of draws that would move the end of a 95% interval.
+NOTABLE = 0.025  # A share of draws that would move the end of a 95% interval.
 _CLASSICAL_NOTE = (
     "`lower` and `upper` are the delta method's limits; Fieller's 95% limits allow for the skew of "
     "a ratio. `no_crossing` and `outside` (the data's range) are 1 if true of the estimate."
@@ -166,7 +166,7 @@ def cautions(fit: Fitted, along: str, labels: Sequence[Any], found: list[Boundar
         ],
         "The curve does not reach that probability"
         + " in some draws (`no_crossing`), which are left out" * drawn: (
-            shares["no_crossing"] > _NOTABLE
+            shares["no_crossing"] > NOTABLE
         ),
         "The curve crosses more than once, and this is the lowest crossing (`bl.boundary` takes "
         "within=(from, to) for another)": [one.several for one in found],
@@ -208,7 +208,7 @@ def _check_attainable(cells: list[Cell], along: str, rate: float) -> None:
     for cell in cells:
         points = np.linspace(*cue_range(cell.fit, along), 5)
         guess, lapse = cell.at({along: points}).asymptotes()
-        if ((guess < rate) & (rate < 1 - lapse)).any(axis=1).mean() > _NOTABLE:
+        if ((guess < rate) & (rate < 1 - lapse)).any(axis=1).mean() > NOTABLE:
             return
         ends += [guess.mean(), 1 - lapse.mean()]
     raise BayesLogitError(

@@ -173,6 +173,11 @@ def _steepness(fit: Fitted, grid: Grid, cue: str, node: Node) -> np.ndarray:
     x = grid.column(cue)
     steps = difference_steps(fit, cue, x)
     up, down = (fit.covariates.on_scale(node, {cue: x + way * steps}) for way in (1, -1))
+    if (up == down).any():
+        raise BayesLogitError(
+            f"{node} is flat where {cue} is held, so the cue has no slope to weigh. Refit with "
+            "that expression as a column of its own."
+        )
     return np.abs(up - down) / (2 * steps)
 
 

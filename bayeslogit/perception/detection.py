@@ -141,6 +141,10 @@ def signal_detection(
             "Separation (in noise SDs), sd_ratio (signal over noise), d_a and auc describe the "
             "whole ROC, and do not depend on which ratings count as yes."
         )
+    if "disc" not in layout.predictors or signal not in layout.inputs_of("disc"):
+        notes.append(
+            "The ROC assumes that signal and noise vary equally: the model has one spread."
+        )
     trials = (layout.data[signal] == present).to_numpy(), (layout.data[signal] == absent).to_numpy()
     grid = replace(grid, notes=(*grid.notes, *cells.cautions("the rates", both)))
     result = SignalDetection(fit, grid, measures, roc, trials, [*notes, *grid.notes])

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from bayeslogit.design.labels import listing
+from bayeslogit.errors import BayesLogitWarning, warn
 from bayeslogit.families.links import LOG
 from bayeslogit.perception.boundaries import (
+    NOTABLE,
     Boundary,
     cautions,
     crossing_shares,
@@ -68,10 +71,18 @@ def psychometric(
         f"P({category_names(layout)[1]}) = guess + (1 - guess - lapse) F. The midpoint is the "
         f"{along} at F = 0.5, the slope is dP/d({along}) there, and the JND is half the distance "
         "from F = 0.25 to F = 0.75.",
+        *_assumed(fit),
         *grid.notes,
         *cautions(fit, along, grid.labels(along).tolist(), list(midpoints)),
         *prior_cautions(cells, [along]),
     ]
+    shares = dict(zip(_MEASURES, missing.reshape(-1, len(_MEASURES)).T, strict=True))
+    if (short := shares["jnd"] - shares["midpoint"] > NOTABLE).any():
+        notes.append(
+            "The curve may not reach F = 0.25 or F = 0.75, and then has no JND (`no_crossing`): "
+            f"{listing(grid.labels(along)[short])}."
+        )
+        warn(notes[-1], BayesLogitWarning)
     positive = ["jnd", *["midpoint"] * must_be_positive(next(iter(cells)), along)]
     return Pictured(
         values,
@@ -81,6 +92,13 @@ def psychometric(
         notes=notes,
         picture=partial(_plot, fit, grid, along),
     ).linked(LOG, np.tile(np.isin(_MEASURES, positive), len(grid.cells)))
+
+
+def _assumed(fit: Fitted) -> list[str]:
+    layout = fit.layout
+    estimated = {*layout.constants, *layout.predictors}
+    rates = [f"{n} = {layout.fixed.get(n, 0):g}" for n in ("guess", "lapse") if n not in estimated]
+    return [f"Assumed, not estimated: {' and '.join(rates)}."] * bool(rates)
 
 
 def _measure(cell: Cell, along: str) -> tuple[Boundary, np.ndarray]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import Conditional
 from bayeslogit.families.categories import CATEGORICAL
@@ -45,8 +45,8 @@ def _thinned(draws: Draws, rng: np.random.Generator) -> Draws:
 def _some_trials(fit: Fitted, rng: np.random.Generator) -> Units:
     """Choose single trials, the same ones in whatever order or form the data were written."""
     layout, trials = fit.layout, fit.observed.trials
-    columns = predicting_columns(layout)
-    keys = [as_labels(layout.table[name]).codes[trials.row] for name in sorted(columns)]
+    columns = (layout.data[name] for name in sorted(predicting_columns(layout)))
+    keys = [pd.factorize(column, sort=True)[0][trials.row] for column in columns]
     trials = trials[np.lexsort([trials.power, trials.y, *keys])]
     total = int(trials.count.sum())
     return trials[trials.holding(rng.choice(total, min(total, _MOST_TRIALS), replace=False))]

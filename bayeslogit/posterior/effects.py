@@ -10,6 +10,7 @@ from bayeslogit.design import frames
 from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
+from bayeslogit.posterior.fitted import Fitted
 from bayeslogit.posterior.heading import success_label
 from bayeslogit.posterior.labels import listed
 from bayeslogit.posterior.named import At
@@ -35,8 +36,8 @@ def _outcomes(layout: Layout) -> dict[str, np.ndarray]:
     }
 
 
-def _grid_values(observed: Observed, x: str, by: str | None, at: At) -> dict[str, Any]:
-    layout, data = observed.layout, observed.data
+def _grid_values(fit: Fitted, x: str, by: str | None, at: At) -> dict[str, Any]:
+    layout, observed = fit.layout, fit.observed
     known = [
         *layout.numbers,
         *layout.factors,
@@ -51,8 +52,8 @@ def _grid_values(observed: Observed, x: str, by: str | None, at: At) -> dict[str
         raise BayesLogitError('`at` must be a dict of values by column, such as {"x": 0}.')
     values = {}
     if x in layout.numbers:
-        values[x] = np.linspace(data[x].min(), data[x].max(), _STEPS)
-    if by is not None and by in layout.numbers and data[by].nunique() > _MOST_VALUES:
+        values[x] = np.linspace(*fit.covariates.span(x), _STEPS)
+    if by is not None and by in layout.numbers and observed.data[by].nunique() > _MOST_VALUES:
         values[by] = np.unique(observed.quantiles(by, [0.1, 0.5, 0.9]))
     return values | dict(at or {})
 
@@ -90,7 +91,7 @@ def plot_effects(
 
     layout, names = fit.layout, [x] if by is None else [x, by]
     bins = None if bins is None else whole_number("bins", bins, 1, _MOST_BINS)
-    result = fit.means(names, at=_grid_values(fit.observed, x, by, at), scale="response")
+    result = fit.means(names, at=_grid_values(fit, x, by, at), scale="response")
     centre, _, lower, upper = fit.summariser.headings(result.prob)
     outcomes = _outcomes(layout)
     tables = [result.table.iloc[start :: len(outcomes)] for start in range(len(outcomes))]

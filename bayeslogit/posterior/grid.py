@@ -143,6 +143,7 @@ def lay_grid(
         *_beyond_data(observed, chosen),
         f"Each level has its own {', '.join(own)}." * bool(own),
         *_describe_groups(groups),
+        *_shared_effects(layout, groups, [*varied, *sloped]),
         *fit.caveats,
     ]
     filled = tuple(cell | centres for cell in cells)
@@ -231,3 +232,15 @@ def _describe_groups(groups: Mapping[str, str]) -> list[str]:
         for choice, meaning in {"own": "each level's own effects", **_LISTENERS}.items()
         if (names := [name for name in groups if groups[name] == choice])
     ]
+
+
+def _shared_effects(layout: Layout, groups: Mapping[str, str], names: Sequence[str]) -> list[str]:
+    """Say where levels are alike by the model's assumption, which would pass for a finding."""
+    texts = []
+    for group in (group for group, choice in groups.items() if choice in ("own", "new")):
+        columns = set(layout.groups[group].columns)
+        blocks = [block for block in layout.blocks if columns & set(block.grouping.columns)]
+        varying = {name for block in blocks for name in (*block.inputs, *block.grouping.columns)}
+        if shared := [name for name in names if name not in varying]:
+            texts.append(f"No group term lets the effect of {', '.join(shared)} vary by {group}.")
+    return texts

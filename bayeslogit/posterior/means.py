@@ -79,6 +79,10 @@ def slopes(
     name = f"change in {fit.layout.response_name} per {of}"
     values = differentiate(fit, grid, _SCALES[scale], of)
     notes = slope_cautions(fit, grid, [of], name, level_too=scale == "response")
+    if not values.any():
+        notes.append(
+            f"The slope is zero by the model's form: {of} acts only in steps or elsewhere."
+        )
     return _labelled(fit, grid, values, scale, name, notes)
 
 

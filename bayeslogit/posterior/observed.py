@@ -8,8 +8,11 @@ import pandas as pd
 
 from bayeslogit.design.labels import as_labels
 from bayeslogit.design.variables import Evaluator
+from bayeslogit.errors import DataError
 from bayeslogit.model import Layout
 from bayeslogit.model.spec import Response
+
+_MOST_COUNTED = 2**53  # Beyond it, every float is whole.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ class Units:
             row, outcome = np.nonzero(counts)
             units = cls(row, outcome, counts[row, outcome].astype(float), units.power[row])
         units = units[units.power > 0]
-        if (units.power % 1).any():
+        if (units.power % 1).any() or units.weight.sum() > _MOST_COUNTED:
             return units
         return replace(units, count=units.weight, power=np.ones(len(units)))
 
@@ -69,6 +72,8 @@ class Observed:
         frequencies = layout.response.frequencies
         self.rows = np.flatnonzero(frequencies)  # positions among the fitted rows
         self.frequencies = frequencies[self.rows]
+        if not len(self.rows):
+            raise DataError("No row has any trials. Check the column of trials.")
 
     @cached_property
     def data(self) -> pd.DataFrame:

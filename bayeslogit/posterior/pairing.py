@@ -33,16 +33,13 @@ def differences(first: Scores, second: Scores, both: str) -> Pair:
     that matters, their rows' positions or labels must settle it.
     """
     models = first, second
-    shared = {
-        name: codes
-        for name in first.predictors.columns.intersection(second.predictors.columns)
-        if _is_same_variable(codes := _joint([one.predictors[name] for one in models], models))
-    }
-    matches = list(_matches(models, list(shared.values()), by_fold=True))
-    for keys in matches:
+    shared = _shared_columns(models)
+    matched = False
+    for keys in _matches(models, list(shared.values()), by_fold=True):
         if gaps := _gaps(models, keys):
             return gaps
-    if matches:
+        matched = True
+    if matched:
         raise BayesLogitError(
             f"{both} have their rows in another order or under other labels, and the columns that "
             "they share do not tell which row is which. Fit both to one frame."
@@ -72,16 +69,27 @@ def differences(first: Scores, second: Scores, both: str) -> Pair:
     )
 
 
-def _joint(columns: Sequence[pd.Series | pd.Index], models: Sequence[Scores]) -> Pair:
+def _joint(columns: Sequence[pd.Series] | Sequence[pd.Index], models: Sequence[Scores]) -> Pair:
     """Code a value of each model's rows alike, and return the codes of their entries."""
-    codes = pd.factorize(np.concatenate([one.to_numpy() for one in columns]))[0]
+    codes = pd.factorize(pd.concat([pd.Series(one.to_numpy()) for one in columns]))[0]
     return codes[models[0].units.row], codes[len(columns[0]) + models[1].units.row]
 
 
-def _is_same_variable(codes: Pair) -> bool:
-    """A column that was centred or recoded between two fits says nothing about their rows."""
-    mine, theirs = map(np.unique, codes)
-    return 2 * len(np.intersect1d(mine, theirs)) > max(len(mine), len(theirs))
+def _shared_columns(models: Sequence[Scores]) -> dict[str, Pair]:
+    """Code the columns that both use, but for any that was centred or recoded between the fits."""
+    first, second = (one.predictors for one in models)
+    shared = {}
+    for name in first.columns.intersection(second.columns):
+        codes = _joint([first[name], second[name]], models)
+        mine, theirs = map(np.unique, codes)
+        recoded = 2 * len(np.intersect1d(mine, theirs)) <= max(len(mine), len(theirs))
+        numeric = all(one[name].dtype.kind in "if" for one in (first, second))
+        if recoded and numeric and len(mine) > 1 and first.index.equals(second.index):
+            # New values that do not follow the old are those of other rows.
+            recoded = abs(first[name].rank().corr(second[name].rank())) > 0.5
+        if not recoded:
+            shared[name] = codes
+    return shared
 
 
 def _combined(parts: Sequence[Pair]) -> Pair:

@@ -168,3 +168,20 @@ def test_coding_and_units_change_no_answer():
         lambda fit: bl.cue_weights(fit, ["f0", "vtl"], by="A"),
     ):
         pd.testing.assert_frame_equal(call(plain).table, call(recoded).table, rtol=1e-5)
+
+
+def test_what_the_model_assumes_does_not_pass_for_a_finding():
+    fit = chosen_fit("y ~ x + signal + (signal | L)", [-4, 1, 0.5])
+    curves = repr(bl.psychometric(fit, "x", by="L"))
+    assert "No group term lets the effect of x vary by L" in curves
+    assert "Assumed, not estimated: guess = 0 and lapse = 0" in curves
+    assert "No group term" not in repr(bl.signal_detection(fit, "signal", present=1, by="L"))
+    for formulas, equal in [([], True), (["disc ~ 0 + x"], True), (["disc ~ 0 + signal"], False)]:
+        fit = chosen_fit(["rating ~ signal", *formulas], family="cumulative", b={"mu": [1]})
+        assert ("vary equally" in repr(bl.signal_detection(fit, "signal", present=1))) == equal
+
+
+def test_a_curve_that_turns_back_before_its_quartile_is_warned_of():
+    fit = chosen_fit("y ~ I((x - 9)^2)", [0.5, -0.1], spread=0.001)
+    with pytest.warns(bl.BayesLogitWarning, match="no JND"):
+        bl.psychometric(fit, "x")

@@ -81,6 +81,13 @@ def test_a_logged_cue_is_weighed_as_its_logarithm(unit):
     assert "of log(freq)" in repr(written)
 
 
+def test_a_cue_that_acts_in_steps_has_no_slope():
+    fit = chosen_fit("y ~ round(x) + z")
+    assert "only in steps" in repr(fit.slopes("x"))
+    with pytest.raises(bl.BayesLogitError, match=r"round\(x\) is flat"):
+        bl.cue_weights(fit, ["x", "z"])
+
+
 def test_the_slope_of_a_number_with_two_values_is_taken_halfway():
     fit = chosen_fit("y ~ signal * x")
     halfway = fit.slopes("signal", at={"signal": 0}, scale="response")

@@ -107,6 +107,7 @@ def choices(terms, data):
         ("x + z", BLOCKED.set_index("h"), SHUFFLED.set_index("h")),
         ("1", BLOCKED, SHUFFLED.reset_index(drop=True)),
         ("z", BLOCKED, SHUFFLED),
+        ("x + z", BLOCKED.set_index(pd.date_range("2020", periods=len(D))), SHUFFLED),
         ("z", BLOCKED.set_index("h"), BLOCKED.set_index("h")),
     ],
 )
@@ -127,6 +128,7 @@ def test_compare_allows_a_column_to_be_centred_between_fits():
     [
         ("z", D[1:].sample(frac=1, random_state=0).reset_index(), "another order"),
         ("z", D[:-1], "different rows"),
+        ("x", D[1:].assign(x=D.z), "of 'x'"),
         ("x + z", D.drop(101).assign(yes=D.yes[1:].to_numpy()).set_index(D.index[1:]), "of 'x'"),
     ],
 )

@@ -75,7 +75,6 @@ def true_causes(fit):
         "does not suit": family.kind in ("real", "count"),
         "'x' is not in the main formula": "x" not in main,
         "columns that the model predicts from": "x" not in used,
-        "no population-level effects": not fit.fixef().labels.size,
         **{f"'{name}' is not a predictor": name not in used for name in "xzfg"},
     }
     return "|".join(words for words, true in causes.items() if true)
