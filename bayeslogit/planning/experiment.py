@@ -38,7 +38,9 @@ class Experiment:
         else:
             truth = draw_truth(self.population, design, rng)
         data = with_response(self.frame, design, draw_response(design, truth, rng))
-        return data, Fit(Model.of(design), truth)
+        known = Fit(Model.of(design), truth)
+        known.stream = int(rng.integers(2**31))
+        return data, known
 
 
 @dataclass(frozen=True)

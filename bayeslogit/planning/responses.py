@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.design.frames import read_columns
+from bayeslogit.design.limits import check_cells
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import Family, find_family
+from bayeslogit.families.counts import is_count
 from bayeslogit.formula import Name, evaluate
 from bayeslogit.formula.formulas import parse_formulas
 from bayeslogit.model import Layout
@@ -26,6 +28,19 @@ def with_response(design: pd.DataFrame, layout: Layout, y: np.ndarray) -> pd.Dat
     names = [node.name for node in layout.coding.nodes if isinstance(node, Name)]
     response = layout.response
     return design.assign(**_columns(names, layout.family, response.categories, response.trials, y))
+
+
+def written_out(design: pd.DataFrame, formula: str | Sequence[str]) -> pd.DataFrame:
+    """Repeat rows by a column of whole-number weights, so that each has its own response."""
+    node = parse_formulas(formula).additions.get("weights")
+    if not isinstance(node, Name):
+        return design
+    weights = read_columns(design, [node.name])[node.name]
+    if not (isinstance(weights, np.ndarray) and is_count(weights).all() and weights.max() > 1):
+        return design
+    check_cells(int(weights.sum()), design.shape[1])
+    rows = np.repeat(np.arange(len(design)), weights.astype(int))
+    return design.iloc[rows].assign(**{node.name: 1}).reset_index(drop=True)
 
 
 def with_stand_in(

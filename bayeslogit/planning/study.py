@@ -18,7 +18,7 @@ from bayeslogit.model import Description, rebuild
 from bayeslogit.planning import truths
 from bayeslogit.planning.experiment import Analysis, Experiment, Measure
 from bayeslogit.planning.power import Power
-from bayeslogit.planning.responses import with_response, with_stand_in
+from bayeslogit.planning.responses import with_response, with_stand_in, written_out
 from bayeslogit.posterior.options import known_options, refuse_unknown, whole_number
 from bayeslogit.posterior.summaries import check_prob
 from bayeslogit.runner import Checkpoint, run_jobs
@@ -40,7 +40,8 @@ class Study:
         As for `brm`. It both makes the data and analyses them.
     design : DataFrame, or dict of them
         A row for each trial; it needs no response column. To compare designs, give a dict from a
-        label, such as the number of listeners, to each.
+        label, such as the number of listeners, to each. A row whose `weights()` column holds a
+        whole number is that many rows.
     truth : dict or "prior"
         Values by the names of a fit's summary (`b_x`, `sd_L__Intercept`, `sigma`); correlations
         are 0 unless given. With `"prior"`, each experiment draws its own from the model's priors.
@@ -62,7 +63,7 @@ class Study:
         from_prior = isinstance(truth, str) and truth == "prior"
         chosen = {} if from_prior else _as_values(truth)
         self._experiments: dict[Hashable, Experiment] = {}
-        for label, rows in _labelled(design).items():
+        for label, rows in _labelled(design, formula).items():
             frame = with_stand_in(rows, formula, options.get("family", "gaussian"), categories)
             model = Model(formula, frame, **options).description
             _require_complete(model, frame)
@@ -84,7 +85,7 @@ class Study:
         chosen = {} if truth is None else _as_values(truth)
         population = truths.population(fitted, chosen, pilot.draws())
         study._experiments = {}
-        for label, rows in _labelled(design).items():
+        for label, rows in _labelled(design, fitted.formulas).items():
             categories = fitted.response.categories
             frame = with_stand_in(rows, fitted.formulas, fitted.family.name, categories)
             model = rebuild(fitted.recipe, frame)
@@ -164,12 +165,12 @@ class Study:
         return power
 
 
-def _labelled(design: Any) -> dict[Hashable, pd.DataFrame]:
+def _labelled(design: Any, formula: str | Sequence[str]) -> dict[Hashable, pd.DataFrame]:
     if not isinstance(design, Mapping):
         design = {"planned": design}
     if not design:
         raise BayesLogitError("The dict of designs is empty. Give at least one.")
-    return {label: as_frame(rows).copy() for label, rows in design.items()}
+    return {label: written_out(as_frame(rows).copy(), formula) for label, rows in design.items()}
 
 
 def _as_values(truth: object) -> dict[str, float]:

@@ -156,7 +156,8 @@ class Cell:
             return np.zeros_like(effects[:, 0])
         # Seeded by the level and the fit, so that a new listener is the same in every cell.
         root = self._cells.roots[index]
-        rng = np.random.default_rng([index, zlib.crc32(repr(key).encode() + root[0].tobytes())])
+        digest = zlib.crc32(repr(key).encode() + root[0].tobytes(), self.fit.stream or 0)
+        rng = np.random.default_rng([index, digest])
         return np.einsum("sij,sj->si", root, rng.standard_normal(root.shape[:2]))
 
     def at(self, points: Mapping[str, np.ndarray], sets: Sets = EVERY_SET) -> Prediction:

@@ -31,6 +31,9 @@ class Fitted:
     Code that computes a quantity under each set and hands it to `summarise` serves both kinds.
     """
 
+    # Gives fits with equal parameters their own new levels and simulated responses.
+    stream: int | None = None
+
     def __init__(self, layout: Layout, sets: Draws, summariser: Summariser) -> None:
         self.layout = layout
         self.sets = sets
@@ -80,7 +83,7 @@ class Fitted:
             encoded = self.layout.encoded
         else:
             encoded = self.layout.encode(self.layout.data if data is None else data, groups)
-        seed = None if seed is None else whole_number("seed", seed, 0)
+        seed = self.stream if seed is None else whole_number("seed", seed, 0)
         return Predictions(self.layout, self.sets, encoded, new_levels, seed)
 
     def conditional(

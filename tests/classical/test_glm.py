@@ -226,3 +226,19 @@ def test_least_squares_likelihood_ratios_have_the_exact_p(data):
 def test_binned_residuals_do_not_depend_on_the_unit(data):
     tiny, usual = (bl.glm("y ~ x", rows) for rows in (data.assign(x=1e-14 * data.x), data))
     np.testing.assert_allclose(*(fit.binned_residuals("x").table.residual for fit in (tiny, usual)))
+
+
+@pytest.mark.filterwarnings("ignore::bayeslogit.DataWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("right", ["1", "0", "0 + f", "poly(x, 2) + f + offset(o)"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("left", "family", "link"), [*CASES, ("exp(real)", "lognormal", None)])
+def test_every_family_reports_with_and_without_each_part(data, left, family, link, weighted, right):
+    left += (" + " if "|" in left else " | ") + "weights(w)" if weighted else ""
+    fit = bl.glm(f"{left} ~ {right}", data, family=family, link=link)
+    assert "Deviance" in fit._repr_html_()
+    assert fit.leverage().sum() == pytest.approx(len(fit.summary()))
+    assert (fit.anova().chisq >= 0).all()
+    assert fit.binned_residuals().table.n.sum() == fit.layout.response.frequencies.sum()
+    for table in (fit.predict().table, fit.means(scale="response").table, fit.fixef().table):
+        assert ((table.lower <= table.estimate) & (table.estimate <= table.upper)).all()

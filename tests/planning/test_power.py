@@ -120,3 +120,19 @@ def test_stan_gives_the_same_results_on_every_executor():
     assert local.replications.equals(other.replications)
     assert (local.replications.truth == 0.5).all()
     assert local.replications.converged.all()
+
+
+def test_multilevel_intervals_are_calibrated_when_the_sds_are_known():
+    # Listeners or noise shared between replications, or a truth that differs from the estimand,
+    # would make the errors smaller or larger than the intervals say.
+    rows = pd.MultiIndex.from_product([range(6), [-1, 1] * 4], names=["L", "x"])
+    known = [bl.prior("normal(1, 0.01)", name) for name in ("sd", "sigma")]
+    design, truth = rows.to_frame(index=False), TRUTH | {"sd_L__x": 1}
+    study = bl.Study("y ~ x + (0 + x | L)", design, truth, prior=known, default_priors="brms")
+    with ThreadPoolExecutor(1) as executor:
+        options = {"chains": 1, "seed": 1, "executor": executor, "progress": False}
+        result = study.power("x", replications=40, **options)
+    sd = np.sqrt(1 / 6 + 1 / 48)
+    row, errors = result.table.iloc[0], (result.replications["median"] - EFFECT) / sd
+    assert row.width == pytest.approx(2 * stats.norm.isf(0.025) * sd, abs=4 * row.width_se)
+    assert 1e-4 < stats.chi2.cdf((errors**2).sum(), 40) < 1 - 1e-4

@@ -7,6 +7,7 @@ from scipy import special, stats
 
 import bayeslogit as bl
 from bayeslogit.planning.prior_draws import draw_prior
+from tests.handmade import FORMULAS, fit_of, frame
 
 LINE = {"b_Intercept": 1, "b_x": 2}
 
@@ -168,3 +169,39 @@ SDS = {"sd_L__Intercept": 1, "sd_L__x": 1, "sigma": 1}
 def test_a_mistake_is_named(formula, truth, options, message):
     with pytest.raises(bl.BayesLogitError, match=message):
         bl.Study(formula, design(), truth, **options)
+
+
+def test_a_row_of_weight_three_is_three_responses():
+    rows = pd.DataFrame({"x": [0, 1, 2], "w": [3, 0, 2]})
+    weighted = bl.Study("y | weights(w) ~ x", rows, LINE | {"sigma": 1}).simulate(seed=1)
+    repeated = bl.Study("y ~ x", rows.loc[[0, 0, 0, 2, 2]], LINE | {"sigma": 1}).simulate(seed=1)
+    np.testing.assert_array_equal(weighted[["x", "y", "w"]], repeated[["x", "y"]].assign(w=1))
+
+
+def test_replications_share_no_listener_fitted_or_new():
+    study = bl.Study("y ~ x + (1 | L)", design(), LINE | {"sd_L__Intercept": 2, "sigma": 1})
+    (experiment,) = study._experiments.values()
+    truths = [experiment.simulate(seed)[1] for seed in range(60)]
+    unseen = pd.DataFrame({"x": [0], "L": ["new"]})
+    for measure in (
+        lambda fit: fit.means(at={"x": 0, "L": 0}),
+        lambda fit: fit.means(at={"x": 0}, listener="new"),
+        lambda fit: fit.predict(unseen, new_levels="sample"),
+    ):
+        values = [measure(truth).values.item() for truth in truths]
+        assert stats.kstest(values, stats.norm(1, 2).cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("family", FORMULAS)
+def test_every_family_can_be_planned_from_values_or_from_a_pilot(family):
+    pilot, rows = fit_of(family), frame()[["x", "z", "f", "g", "h", "n", "w"]]
+    categories = (
+        pilot.layout.response.categories if family in ("cumulative", "categorical") else None
+    )
+    values = pilot.draws().mean()
+    for study in (
+        bl.Study(FORMULAS[family], rows, values, family=family, categories=categories),
+        bl.Study.from_pilot(pilot, rows[:60]),
+    ):
+        refit = bl.Model(FORMULAS[family], study.simulate(seed=1), family=family)
+        assert refit.priors.index.equals(pilot.model.priors.index)
