@@ -25,6 +25,8 @@ def why_absent(name: str, frame: pd.DataFrame, remedies: Remedies) -> str:
     """Say why a frame has no column of this name, and what to do."""
     columns = [str(column) for column in frame.columns]
     for column in columns:
+        if column.strip() == name:
+            return f"Did you mean {column!a}? Remove the spaces: {remedies.trim_names()}."
         if spelling_key(column) == spelling_key(name):
             return f"Did you mean {column!a}? It differs only in case, spacing or Unicode form."
     if name in frame.index.names:

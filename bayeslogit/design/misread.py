@@ -18,6 +18,7 @@ _DATE = re.compile(
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?, \d{4})([T .].*)?"
 )
 _LISTED = re.compile(r"""\[(['"]).*\1\]""")  # PsychoPy writes the keys of a trial as ['f'].
+_MARKUP = re.compile(r"""</?\w[^<>]*>|\x1b\[[0-9;]*m|\*\*|^["']|(?<=\w\w)["'.]$""")
 _BRACKETS = "[]'\""
 _SAMPLE = 2_000  # Distinct values that are enough to tell what a column holds.
 _SHOWN = 10
@@ -55,6 +56,7 @@ def check_column(name: str, values: Values, use: Use, remedies: Remedies) -> lis
         doubts.append(check_markers(name, seen, named, response=use.response, scored=use.scored))
         doubts.append(_check_lists(name, seen, use.compared))
         _refuse_respellings(name, seen)
+        doubts.append(_check_markup(name, seen))
     doubts += [_check_compared(name, values, label) for label in use.compared]
     return list(filter(None, doubts))
 
@@ -103,6 +105,23 @@ def _check_lists(name: str, values: Labels, compared: Collection[str]) -> str | 
     if not {*values.levels, *compared}.isdisjoint(text[2:-2] for text in lists):
         raise DataError(message)
     return message
+
+
+def _check_markup(name: str, values: Labels) -> str | None:
+    counts = dict(zip(values.levels, np.bincount(values.codes), strict=True))
+    slips = {
+        text: bare
+        for text, count in counts.items()
+        if counts.get(bare := _MARKUP.sub("", text), 0) >= 4 * count
+    }
+    if not slips:
+        return None
+    return (
+        f"{name!r} has a few rows of {listing(slips, 3)} beside many of "
+        f"{listing(slips.values(), 3)}, and they are fitted apart. If they really differ, say so: "
+        f"{values.remedies.declare(name)}. If they are one label, merge them: "
+        f"{values.remedies.respell(name, _first(slips))}."
+    )
 
 
 def _check_compared(name: str, values: Labels, label: str) -> str | None:

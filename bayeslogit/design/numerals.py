@@ -88,9 +88,9 @@ def conversion(name: str, values: Labels) -> str:
     texts, remedies = list(map(str, values.levels)), values.remedies
     found = {text: _PARTS.fullmatch(text) for text in texts}
     parts = [part for part in found.values() if part]
-    if doubt := _doubt(parts):
-        return f"{doubt} Then convert the column with {remedies.convert}."
     words = [text for text, part in found.items() if not part]
+    if doubt := _doubt(parts, words):
+        return f"{doubt} Then convert the column with {remedies.convert}."
     extract = any(part["before"] or part["after"] for part in parts)
     digits = "".join(part["digits"] for part in parts)
     swaps = {mark: "" for mark in _GROUP_MARKS if mark in digits}
@@ -123,8 +123,10 @@ def conversion(name: str, values: Labels) -> str:
     return advice + f" Cells with {listing(words, 5)} become missing." * bool(words)
 
 
-def _doubt(parts: Sequence[re.Match[str]]) -> str | None:
+def _doubt(parts: Sequence[re.Match[str]], words: Sequence[str]) -> str | None:
     """Say why taking each cell's first number might give a wrong one."""
+    if foreign := [text for text in words if any(map(str.isnumeric, text))]:
+        return f"Write values such as {listing(foreign, 1)} with the digits 0 to 9."
     for part in parts:
         around = (part["before"] + part["after"]).strip()
         several = re.search(r"\d", around) and not around.startswith("[")

@@ -21,6 +21,9 @@ class Remedies:
     def skip_below_header(self, rows: int) -> str:
         return f"`skiprows={list(range(1, rows + 1))}`"
 
+    def trim_names(self) -> str:
+        return "`data = data.rename(columns=lambda name: str(name).strip())`"
+
     def drop_last(self, rows: int) -> str:
         return f"`data = data.head(-{rows})`"
 
@@ -79,6 +82,9 @@ class PolarsRemedies(Remedies):
 
     def skip_below_header(self, rows: int) -> str:
         return f"`skip_rows_after_header={rows}`"
+
+    def trim_names(self) -> str:
+        return "`data = data.rename(str.strip)`"
 
     def drop_last(self, rows: int) -> str:
         return f"`data = data.filter(pl.int_range(pl.len()) < pl.len() - {rows})`"

@@ -81,6 +81,11 @@ def test_a_file_read_as_one_column(library, separator):
     assert_clean(*MODELS[0], read(library, text, **options_in(offered(message)[0])))
 
 
+def test_names_with_spaces_around_them(library):
+    data = read(library, HEADER.replace(",", " , ") + BODY)
+    assert_clean(*MODELS[0], apply(said(bl.Model, "rt ~ cond", data)[1], data))
+
+
 def test_a_survey_of_labels_alone():
     for extra in ("Which do you prefer?,Your group\n", '{"ImportId":"QID1"},{"ImportId":"QID2"}\n'):
         data = read(pd, "Q1,Q2\n" + extra + "A,x\nB,x\nA,y\nB,y\nC,y\nC,x\n" * 10)
@@ -266,6 +271,7 @@ def test_an_ambiguous_comma_gets_both_readings(library):
         ["(1.5)", "2.5"],
         ["-$5", "$6"],
         ["3/4", "1"],
+        ["\uff11\uff12", "1", "2"],
     ],
 )
 def test_no_code_is_offered_that_would_give_wrong_numbers(texts):
@@ -313,6 +319,13 @@ def test_the_first_remedy_keeps_vowels_apart(library, texts):
     while (outcome := said(bl.Model, "y ~ v", data))[0] is None:
         data = apply(outcome[1], data)
     assert outcome[0].description.factors == {"v": ("I", "i", "u")}
+
+
+@pytest.mark.parametrize("slip", ["high.", "<b>high</b>", "**high**", '"high"'])
+def test_a_rare_label_that_is_a_common_one_with_markup(library, slip):
+    data = frame(library, v=[slip] + ["high", "low"] * 7)
+    merged = apply(said(bl.Model, "y ~ v", data)[1], data, 1)
+    assert bl.Model("y ~ v", merged).description.factors == {"v": ("high", "low")}
 
 
 def test_the_second_remedy_merges_only_what_differs_in_case(library):
