@@ -36,7 +36,7 @@ def as_frame(data: Any) -> pd.DataFrame:
             f"{type(data).__name__}. Make one with pd.DataFrame(...) or pd.read_csv(...)."
         )
     if len(data) == 0:
-        raise DataError("The data frame is empty: it has no rows. Check how it was filtered.")
+        raise DataError("The data frame is empty: it has no rows. Check how it was made.")
     return data
 
 

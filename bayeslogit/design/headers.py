@@ -4,11 +4,12 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.design.labels import Labels, Values, listing, spelling_key
+from bayeslogit.design.labels import Labels, Values, listing, rows_text, spelling_key
 from bayeslogit.design.markers import is_marker
 from bayeslogit.design.numerals import is_number
 from bayeslogit.design.remedies import Remedies
@@ -45,6 +46,8 @@ def why_absent(name: str, frame: pd.DataFrame, remedies: Remedies) -> str:
         if separator or name in texts:
             if not _could_be_header(row, cells, frame):
                 break
+            if frame.columns.dtype.kind == "i" and row == 0:
+                return "That name is in its first row. Read the file again with `header=0`."
             return (
                 f"That name is in row {row} of the data, so a title row ({columns[0][:60]!r}) "
                 "seems to have been read as the header. Read the file again with "
@@ -103,8 +106,7 @@ def find_strays(
     }
     yield from _survey_headers(labelled, remedies)
     yield from _summaries(frame, table, remedies)
-    undeclared = {name: values for name, values in labelled.items() if not values.declared}
-    suspects = list(_suspects(undeclared))
+    suspects = list(_suspects(labelled))
     if not suspects:
         return
     rows = np.linspace(0, len(frame) - 1, min(len(frame), _COMPARED[0])).astype(int)
@@ -115,10 +117,12 @@ def find_strays(
     odd = [
         (name, label, row)
         for name, label, row in suspects
-        if _is_stray(sample, int(np.searchsorted(rows, row)), at_top=row < _TOP)
+        if _is_stray(
+            sample, int(np.searchsorted(rows, row)), at_end=not _TOP <= row < len(frame) - 1
+        )
     ]
     if odd:
-        yield _further_headers(odd, undeclared, remedies)
+        yield _further_headers(odd, labelled, remedies)
 
 
 def _survey_headers(table: Mapping[str, Labels], remedies: Remedies) -> Iterator[Strays]:
@@ -160,18 +164,24 @@ def _summaries(
 
 
 def _suspects(table: Mapping[str, Labels]) -> Iterator[tuple[str, str, int]]:
-    """Yield rare labels that are at the top, repeat a column's name or stand among numbers."""
+    """Yield rare labels that are at an end, repeat their column's name or stand among numbers."""
     for name, values in table.items():
-        counts = np.bincount(values.codes + 1, minlength=len(values.levels) + 1)[1:]
-        codes = [code for code in values.codes[:_TOP] if code >= 0]
-        codes += [code for code, text in enumerate(values.levels) if text.strip("\ufeff ") == name]
-        if mostly_numbers(values):
+        named = [code for code, text in enumerate(values.levels) if _is_name(text, name)]
+        codes = list(named)
+        if not values.declared:
+            codes += [code for code in (*values.codes[:_TOP], values.codes[-1]) if code >= 0]
+        if not values.declared and mostly_numbers(values):
             words = (code for code, text in enumerate(values.levels) if not is_number(text))
-            codes += [code for code, _ in zip(words, range(_TOP), strict=False)]
+            codes += islice(words, _TOP)
         for code in dict.fromkeys(codes):
             rows = np.flatnonzero(values.codes == code)
-            if counts[code] <= max(1, len(values) / 4) and (np.diff(rows) > 1).all():
+            apart = (np.diff(rows) > 1).all() and len(rows) <= max(1, len(values) / 4)
+            if len(rows) and (apart or (code in named and len(rows) < len(values) / 20)):
                 yield name, values.levels[code], int(rows[0])
+
+
+def _is_name(text: object, name: str) -> bool:
+    return str(text).strip("\ufeff ") == name
 
 
 def mostly_numbers(values: Labels) -> bool:
@@ -188,34 +198,48 @@ class _Cells:
         texts = (str(cell).strip() for cell in column.tolist())
         self.texts = np.array(["" if text in _GAPS else text for text in texts], object)
         filled = self.texts[self.texts != ""]
-        self.numeric = sum(is_number(text.replace(",", ".")) for text in filled) > len(filled) / 2
+        self.numeric = sum(map(_is_numeral, filled)) > len(filled) / 2
+        self.asks = sum(map(_is_question, set(filled))) > 1
         counts = np.unique(filled, return_counts=True)[1]
-        self.repetitive = len(filled) >= 10 and (counts == 1).sum() <= _TOP + len(filled) / 50
-        self.repetitive &= (counts > 1).sum() > (counts == 1).sum() / 2
+        singles = (counts == 1).sum()
+        self.repetitive = len(filled) >= 10 and singles <= min(_TOP, len(counts) * 0.6)
+
+    def is_foreign(self, text: str) -> bool:
+        """Whether a cell is of another kind than its column."""
+        if _is_numeral(text) or (is_marker(text) and text != "END OF FILE"):
+            return False
+        question = _is_question(text) and not self.asks
+        return self.numeric or question or spelling_key(text) == self.name
 
 
-def _is_stray(sample: list[_Cells], row: int, *, at_top: bool) -> bool:
-    """Weigh the cells of a row that are unlike their column's against those that are like it."""
+def _is_numeral(text: str) -> bool:
+    return is_number(text.replace(",", "."))
+
+
+def _is_question(text: str) -> bool:
+    return text.endswith("?") and " " in text
+
+
+def _is_stray(sample: list[_Cells], row: int, *, at_end: bool) -> bool:
+    """Weigh the cells of a row that are unlike their column's against those that are like it.
+
+    Some may be ordinary even in a header, in columns that were added after the file was read.
+    """
     filled = [(one, text) for one in sample if (text := one.texts[row])]
-    copies = np.logical_and.reduce([one.texts == text for one, text in filled if _heads(one, text)])
-    names = words = novel = ordinary = 0
+    alike = [one.texts == text for one, text in filled if one.is_foreign(text)]
+    copies = np.sum(np.logical_and.reduce(alike))
+    names = foreign = novel = ordinary = 0
     for one, text in filled:
-        elsewhere = (one.texts == text).sum() > np.sum(copies)
-        if elsewhere or is_number(text.replace(",", ".")):
+        if _is_numeral(text) or (one.texts == text).sum() > copies:
             ordinary += 1
-        elif spelling_key(text) == one.name:
-            names += 1
-        elif is_marker(text) and text != "END OF FILE":
-            continue
-        elif one.numeric:
-            words += 1
-        elif at_top and one.repetitive:
-            novel += 1 + (text.endswith(("?", ":")) or text.count(" ") > 2)
-    return 2 * names + words + novel > 2 * ordinary and (names + words > 0 or novel > 1)
-
-
-def _heads(column: _Cells, text: str) -> bool:
-    return spelling_key(text) == column.name or (column.numeric and not is_number(text))
+        elif one.is_foreign(text):
+            foreign += 1 + _is_question(text)
+            names += spelling_key(text) == one.name
+        elif at_end and one.repetitive and not is_marker(text):
+            others = one.texts[one.texts != text]
+            novel += 1 + (text.count(" ") > 2 and len(text) > 4 * np.mean([*map(len, others)]))
+    weight = foreign + novel + 2 * names * (names > 1)
+    return weight > 2 * ordinary and (foreign > 0 or novel > 1)
 
 
 def _further_headers(
@@ -225,27 +249,28 @@ def _further_headers(
     values = table[name]
     rows = np.flatnonzero(values.codes == values.levels.index(label))
     top = sorted({row for _, _, row in odd if row < _TOP})
-    if top and top[-1] <= len(top):  # A row of the header may have nothing in the columns used.
+    repeated = _is_name(label, name)
+    real = f" If it is an observation, say so: {remedies.declare(name)}." * (not repeated)
+    # One row of the header may have nothing in the columns used.
+    if top and top[-1] <= len(top) and not (repeated and len(rows) > 1):
         return Strays(
             np.union1d(rows, top),
             f"Row {first} looks like a second header or a row of units, not an observation: "
             f"{name!r} has text such as {listing([label])} there. Read "
             f"{'each' if len(rows) > 1 else 'the'} file again with "
-            f"{remedies.skip_below_header(top[-1] + 1)}. If it is an observation, say so: "
-            f"{remedies.declare(name)}.",
+            f"{remedies.skip_below_header(top[-1] + 1)}.{real}",
         )
     numbers = [
         column
         for column, one in table.items()
-        if all(is_number(text) for text in _without(one, rows).levels)
+        if not one.declared and all(is_number(text) for text in _without(one, rows).levels)
     ]
-    repeated = spelling_key(label) == spelling_key(name)
+    cause = "the header again, as when files are joined" if repeated else "not an observation"
     return Strays(
         rows,
-        f"{name!r} has the label {listing([label])} in {len(rows):,} rows (the first is row "
-        f"{first}), which {'repeat the header, as when files are joined' if repeated else 'are'}"
-        f"{' not observations' * (not repeated)}. Drop them: "
-        f"{remedies.drop_rows(name, label, numbers)}.",
+        f"{name!r} has the label {listing([label])} in {rows_text(len(rows))}, starting at row "
+        f"{first}. Such a row is {cause}. Drop it: "
+        f"{remedies.drop_rows(name, label, numbers)}.{real}",
     )
 
 

@@ -82,6 +82,10 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
+def rows_text(count: int) -> str:
+    return f"{count:,} row{'s' * bool(count != 1)}"
+
+
 def spelling_key(text: str, *, keep_case: bool = False) -> str:
     """Return what is left of a label without its case, spacing and Unicode form."""
     if not (text.isascii() and text.isprintable()):
@@ -136,6 +140,6 @@ def _refuse_near_misses(new: Sequence[object], known: Sequence[object], name: st
         if key(level) in spellings:
             raise DataError(
                 f"{name!r} has the value {level!r}, which differs from the fitted level "
-                f"{spellings[key(level)]!r} only in type, case, spacing or Unicode form. Write it "
-                "as it was fitted, or give a new level a clearly different label."
+                f"{spellings[key(level)]!r} only in type, case, spacing or Unicode form, or in "
+                "zeros. Write it as it was fitted, or give a new group a clearly different label."
             )

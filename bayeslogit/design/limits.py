@@ -17,8 +17,8 @@ def check_cells(rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
         raise DataError(
             f"The design would have {rows:,} rows of {columns:,} columns or more, and the limit is "
-            f"{MAX_CELLS:,} cells. Move a factor with many levels to a group term, such as "
-            "(1 | g), or use fewer rows at a time."
+            f"{MAX_CELLS:,} cells. Use fewer rows or terms. In bl.brm, a factor with many "
+            "levels belongs in a group term, such as (1 | g)."
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from bayeslogit.design.labels import Labels, listing, plain
+from bayeslogit.design.labels import Labels, listing, plain, rows_text
 from bayeslogit.design.remedies import Remedies
 from bayeslogit.errors import DataError
 
@@ -23,6 +23,7 @@ _LIKELY = frozenset(
 )
 # These are as often real: a quantifier, a syllable, a glottal stop, a feature's value.
 _POSSIBLE = frozenset({"none", "nil", "na", "missed", "?", "-", "--", "---", "-1"})
+_DOUBTFUL = _LIKELY | _POSSIBLE
 _GAPS = re.compile(r"(?<=[a-z])[\s_-]+(?=[a-z])")
 _CODES = (-9999, -999, -99, 99, 999, 9999, 99999)
 _RESPONSE_TIME = re.compile(r"(.*[\W_])?(rt|(reaction|response)[\W_]?time)([\W_].*)?", re.I)
@@ -37,7 +38,7 @@ def _is_likely(text: str) -> bool:
 
 
 def is_marker(text: str) -> bool:
-    return text.strip() in _CERTAIN or _key(text) in _LIKELY or _key(text) in _POSSIBLE
+    return text.strip() in _CERTAIN or _key(text) in _DOUBTFUL
 
 
 def check_markers(
@@ -58,7 +59,7 @@ def check_markers(
         return None
     rows = np.isin(values.codes, [values.levels.index(text) for text in found]).sum()
     message = (
-        f"{name!r} has the label {listing(found)} in {rows:,} rows, which looks like a missing "
+        f"{name!r} has the label {listing(found)} in {rows_text(rows)}, which looks like a missing "
         f"value or a trial with no response{', and is fitted as a real one' * (not refused)}. To "
         f"drop those rows, make it missing: {values.remedies.make_missing(name, found)}. If it is "
         f"a real label, say so: {values.remedies.declare(name)}."
@@ -85,18 +86,20 @@ def _stands_out(
 
 
 def check_codes(
-    name: str, numbers: np.ndarray, remedies: Remedies, *, response: bool
+    name: str, numbers: np.ndarray, remedies: Remedies, *, response: bool, scored: bool
 ) -> str | None:
     """Return a warning's text if a number looks like a code for a missing value."""
     for end in (numbers.min(), numbers.max()):
         timed = end in (0, -1) and bool(_RESPONSE_TIME.fullmatch(name))
-        if not (timed or end in _CODES or (response and end in (-1, -9))):
+        if not (timed or end in _CODES or (response and end in (-1, -9)) or (scored and end == 0)):
             continue
         rest = numbers[numbers != end].astype(float)
         if len(rest) <= len(numbers) / 2 or (spread := np.ptp(rest)) == 0:
             continue
         gap, repeats = np.abs(rest - end).min(), len(numbers) - len(rest)
-        if end == 0:  # E-Prime gives a trial with no response a time of 0.
+        if end == 0 and not timed:  # Among the codes of keys.
+            odd = gap > 2 * spread
+        elif end == 0:  # E-Prime gives a trial with no response a time of 0.
             odd = rest.min() > 0 and gap > 10 * spread / len(rest) and len(np.unique(rest)) > 10
         elif end in _CODES:
             odd = end < 0 <= rest.min() or gap > spread * (2 if repeats > 1 else 5)
@@ -104,8 +107,8 @@ def check_codes(
             odd = (repeats > 1 or timed) and rest.min() > 0
         if odd:
             return (
-                f"{name!r} is {end:g} in {repeats:,} rows, and otherwise from {rest.min():g} to "
-                f"{rest.max():g}. If {end:g} is a code for a missing value or no response, make it "
-                f"missing: {remedies.make_missing(name, [plain(end)])}."
+                f"{name!r} is {end:g} in {rows_text(repeats)}, and otherwise from {rest.min():g} "
+                f"to {rest.max():g}. If that is a code for a missing value or no response, make "
+                f"it missing: {remedies.make_missing(name, [plain(end)])}."
             )
     return None

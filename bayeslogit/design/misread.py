@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslogit.design.labels import Labels, Values, listing, spelling_key
+from bayeslogit.design.labels import Labels, Values, listing, rows_text, spelling_key
 from bayeslogit.design.markers import check_codes, check_markers
-from bayeslogit.design.numerals import check_for_numbers
+from bayeslogit.design.numerals import check_for_numbers, holds_numbers, text_error
 from bayeslogit.design.remedies import Remedies
 from bayeslogit.errors import DataError
 
@@ -29,6 +29,7 @@ class Use:
     """What a model does with a column."""
 
     measured: bool  # Otherwise it holds ids or categories, which may look like anything.
+    calculated: bool  # Only numbers will do.
     response: bool
     scored: bool  # It is reduced to yes or no.
     compared: Collection[str]  # The labels that the formula compares it with.
@@ -40,8 +41,11 @@ def check_column(name: str, values: Values, use: Use, remedies: Remedies) -> lis
     doubts: list[str | None] = []
     if not isinstance(values, Labels):
         if use.measured:
-            _refuse_total(name, values, remedies)
-            doubts.append(check_codes(name, values, remedies, response=use.response))
+            _refuse_total(name, values)
+        if use.measured or use.response:
+            doubts.append(
+                check_codes(name, values, remedies, response=use.response, scored=use.scored)
+            )
         return list(filter(None, doubts))
     seen = values.observed()
     texts = seen.levels
@@ -51,6 +55,8 @@ def check_column(name: str, values: Values, use: Use, remedies: Remedies) -> lis
             dates = [text for text in sample if _DATE.fullmatch(text.strip())]
             if len(dates) > len(sample) / 2:
                 raise date_error(name, dates, remedies)
+            if use.calculated and holds_numbers(values):
+                raise text_error(name, values, "")
             doubts.append(check_for_numbers(name, sample, values))
         named = [*use.compared, use.success]
         doubts.append(check_markers(name, seen, named, response=use.response, scored=use.scored))
@@ -65,18 +71,18 @@ def refuse_infinite(name: str, numbers: np.ndarray) -> None:
     if (infinite := np.isinf(numbers)).any():
         raise DataError(
             f"{name!r} has infinite values ({listing(np.unique(numbers[infinite]).tolist())}) in "
-            f"{infinite.sum():,} rows. Correct them, or make them missing to drop the rows."
+            f"{rows_text(infinite.sum())}. Correct them, or make them missing to drop the rows."
         )
 
 
 def date_error(name: str, examples: Sequence[str], remedies: Remedies) -> DataError:
     return DataError(
         f"{name!r} holds dates or times, such as {listing(examples[:3])}. Convert them to numbers, "
-        f"such as days since the start. If they are labels, say so: {remedies.declare(name)}."
+        f"such as the time since the start. If they are labels, say so: {remedies.declare(name)}."
     )
 
 
-def _refuse_total(name: str, numbers: np.ndarray, remedies: Remedies) -> None:
+def _refuse_total(name: str, numbers: np.ndarray) -> None:
     last, rest = float(numbers[-1]), numbers[:-1].astype(float)
     largest = float(np.abs(rest).max(initial=0))
     if 0 < 4 * largest < abs(last) and math.isclose((rest / last).sum(), 1, rel_tol=1e-5):
@@ -108,11 +114,11 @@ def _check_lists(name: str, values: Labels, compared: Collection[str]) -> str | 
 
 
 def _check_markup(name: str, values: Labels) -> str | None:
-    counts = dict(zip(values.levels, np.bincount(values.codes), strict=True))
+    counts = dict(zip(values.levels, np.bincount(values.codes).tolist(), strict=True))
     slips = {
         text: bare
         for text, count in counts.items()
-        if counts.get(bare := _MARKUP.sub("", text), 0) >= 4 * count
+        if not text.isalnum() and counts.get(bare := _MARKUP.sub("", text), 0) >= 4 * count
     }
     if not slips:
         return None
@@ -133,6 +139,25 @@ def _check_compared(name: str, values: Labels, label: str) -> str | None:
         if "".join(level.strip(_BRACKETS).split()) == "".join(label.split()):
             raise DataError(f"{message} Write it as the data do: {level!a}.")
     return f"{message} Its labels are {listing(values.levels)}. Check the spelling."
+
+
+def check_compared_columns(names: Sequence[str], table: Mapping[str, Values]) -> list[str]:
+    """Warn if two compared columns, such as a key and the right key, spell a label two ways."""
+    one, other = (table[name] for name in names)
+    if not (isinstance(one, Labels) and isinstance(other, Labels)):
+        return []
+    theirs = {spelling_key(str(text)): text for text in set(other.levels) - set(one.levels)}
+    ours = (text for text in set(one.levels) - set(other.levels) if isinstance(text, str))
+    spellings = {
+        text: theirs[key] for text in sorted(ours) if (key := spelling_key(text)) in theirs
+    }
+    if not spellings:
+        return []
+    return [
+        f"The formula compares {names[0]!r} with {names[1]!r}, but {listing(spellings, 3)} never "
+        f"equals {listing(spellings.values(), 3)}. If they are the same labels, spell them alike: "
+        f"{one.remedies.respell(names[0], _first(spellings))}."
+    ]
 
 
 def _refuse_respellings(name: str, values: Labels) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 
 from bayeslogit.design.labels import Labels, listing, spelling_key
 from bayeslogit.design.markers import is_marker
@@ -15,6 +16,8 @@ _DECORATED = re.compile(
 )
 # A rating beside its wording: "5 - strongly agree", "5 (agree)", "Strongly agree (5)".
 _ANCHORED = re.compile(r"-?\d+(\s*[-\u2013=:.)]\s*|\s+\(?)[^\W\d]{2}\D*|[^\W\d]{2}\D*\(-?\d+\)")
+# What NumPy and jsPsych write before a number.
+_WRAPPER = re.compile(r"""^\[?(np\.\w+\(|array\(|\{"\w+": ?)""")
 _GROUP_MARKS = "'\u2019 \u00a0\u202f"
 _MINUS_SIGNS = "\u2212\u2013"
 _PARTS = re.compile(
@@ -36,17 +39,20 @@ def is_number(text: str) -> bool:
 
 def check_for_numbers(name: str, texts: Sequence[str], values: Labels) -> str | None:
     """Refuse labels that are plainly numbers. Return a warning's text if they only might be."""
-    matches = [m for text in texts if len(text) <= _LONGEST and (m := _DECORATED.fullmatch(text))]
+    short = (_WRAPPER.sub("", text) for text in texts if len(text) <= _LONGEST)
+    matches = list(filter(None, map(_DECORATED.fullmatch, short)))
     units = Counter(spelling_key(match["unit"]) for match in matches)
     alike = max(units.values(), default=0)
     numbers = {match["digits"].strip() for match in matches}
     many = len(numbers) > 3 * _FEW_LEVELS and len(matches) > len(texts) / 2
     if many or alike > len(texts) / 2 or units[""] >= max(2, len(texts) / 2):
         if alike < len(texts) or len(texts) > _FEW_LEVELS or not all(map(str.isdigit, numbers)):
-            raise DataError(
-                f"{_numbers_as_text(name, values)} If the values are labels, say so: "
-                f"{values.remedies.declare(name)}."
-            )
+            keep = f"If the values are labels, say so: {values.remedies.declare(name)}."
+            remedies = [conversion(name, values), keep]
+            worded = any(not (is_marker(text) or _PARTS.fullmatch(text)) for text in texts)
+            if worded and len(texts) <= _FEW_LEVELS:  # Converting would lose a level.
+                remedies.reverse()
+            raise DataError(" ".join([_numbers_as_text(name, values), *remedies]))
     elif sum(bool(_ANCHORED.fullmatch(text)) for text in texts) <= len(texts) / 2:
         return None
     if len(texts) <= 2:  # Two labels and two numbers make the same model.
@@ -60,7 +66,7 @@ def check_for_numbers(name: str, texts: Sequence[str], values: Labels) -> str | 
 
 def holds_numbers(values: Labels) -> bool:
     """Whether most of the labels, markers aside, have a number that is not part of a word."""
-    texts = [text for text in map(str, values.levels) if not is_marker(text)]
+    texts = [_WRAPPER.sub("", text) for text in map(str, values.levels) if not is_marker(text)]
     parts = filter(None, map(_PARTS.fullmatch, texts))
     return sum(not part["before"].rstrip("_")[-1:].isalpha() for part in parts) > len(texts) / 2
 
@@ -68,7 +74,7 @@ def holds_numbers(values: Labels) -> bool:
 def text_error(name: str, values: Labels, otherwise: str) -> DataError:
     """Explain text where numbers are needed. `otherwise` is the remedy if it has no numbers."""
     if holds_numbers(values):
-        return DataError(_numbers_as_text(name, values))
+        return DataError(f"{_numbers_as_text(name, values)} {conversion(name, values)}")
     return DataError(
         f"{name!r} should hold numbers, but it holds text: {listing(values.levels)}. {otherwise}"
     )
@@ -77,16 +83,16 @@ def text_error(name: str, values: Labels, otherwise: str) -> DataError:
 def _numbers_as_text(name: str, values: Labels) -> str:
     texts = list(map(str, values.levels))  # The culprit may be in a row that was dropped.
     offending = [text for text in texts if not _PLAIN.fullmatch(text)] or texts
-    return (
-        f"{name!r} holds numbers as text: it has values such as {listing(offending, 5)}. "
-        f"{conversion(name, values)}"
-    )
+    return f"{name!r} holds numbers as text: it has values such as {listing(offending, 5)}."
 
 
 def conversion(name: str, values: Labels) -> str:
     """Say how to make these very labels numbers, with code only where it cannot be wrong."""
     texts, remedies = list(map(str, values.levels)), values.remedies
-    found = {text: _PARTS.fullmatch(text) for text in texts}
+    wrappers = sorted({wrapper[1] for wrapper in map(_WRAPPER.match, texts) if wrapper})[
+        :_FEW_LEVELS
+    ]
+    found = {text: _PARTS.fullmatch(_unwrapped(text, wrappers)) for text in texts}
     parts = [part for part in found.values() if part]
     words = [text for text, part in found.items() if not part]
     if doubt := _doubt(parts, words):
@@ -95,6 +101,7 @@ def conversion(name: str, values: Labels) -> str:
     digits = "".join(part["digits"] for part in parts)
     swaps = {mark: "" for mark in _GROUP_MARKS if mark in digits}
     bare = [part["digits"].translate(str.maketrans(swaps)) for part in parts]
+    swaps = dict.fromkeys(wrappers, "") | swaps
     swaps |= {sign: "-" for sign in _MINUS_SIGNS if any(sign in part.string for part in parts)}
 
     def code(more: dict[str, str]) -> str:
@@ -121,6 +128,10 @@ def conversion(name: str, values: Labels) -> str:
     elif extract:
         advice += " That leaves out any units, brackets or words."
     return advice + f" Cells with {listing(words, 5)} become missing." * bool(words)
+
+
+def _unwrapped(text: str, wrappers: Sequence[str]) -> str:
+    return reduce(lambda rest, wrapper: rest.replace(wrapper, ""), wrappers, text)
 
 
 def _doubt(parts: Sequence[re.Match[str]], words: Sequence[str]) -> str | None:

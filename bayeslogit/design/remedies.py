@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+_TO_FILL = "[first, ..., last]"
 NUMBER = r"(-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)"
 
 
@@ -37,7 +38,8 @@ class Remedies:
         return self._change(name, ".astype('category')")
 
     def order(self, name: str, levels: Sequence[object]) -> str:
-        chosen = f".cat.set_categories({list(levels)}, ordered=True)"
+        """Without `levels`, the line has a gap to fill in."""
+        chosen = f".cat.set_categories({list(levels) or _TO_FILL}, ordered=True)"
         return self._change(name, f".astype('category'){chosen}")
 
     def make_missing(self, name: str, values: Sequence[object]) -> str:
@@ -98,8 +100,8 @@ class PolarsRemedies(Remedies):
         return self._change(name, ".cast(pl.String).cast(pl.Categorical)")
 
     def order(self, name: str, levels: Sequence[object]) -> str:
-        enum = f"pl.Enum({list(map(str, levels))})"
-        whole = ".cast(pl.Int64)" * all(isinstance(level, int) for level in levels)
+        enum = f"pl.Enum({list(map(str, levels)) or _TO_FILL})"
+        whole = ".cast(pl.Int64)" * ({*map(type, levels)} == {int})
         return self._change(name, f"{whole}.cast(pl.String).cast({enum}, strict=False)")
 
     def make_missing(self, name: str, values: Sequence[object]) -> str:

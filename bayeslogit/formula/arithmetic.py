@@ -123,7 +123,9 @@ def _operate(sign: str, left: Any, right: Any, node: Chain) -> Any:
     if not (_is_text(left) or _is_text(right)):
         left, right = np.asarray(left, dtype=float), np.asarray(right, dtype=float)
         if sign in (*COMPARISONS, "&", "|") and (np.isnan(left).any() or np.isnan(right).any()):
-            raise node.place.error("Some of the values that this compares are undefined.")
+            raise node.place.error(
+                "Some of the values that this compares are undefined. Drop or correct those rows."
+            )
     elif sign in ("==", "!=") and _is_text(left) != _is_text(right):
         raise node.place.error(
             "This compares labels with numbers. Put a label in quotes, as in f == 'a', and leave "

@@ -103,7 +103,10 @@ def _left_side(node: Node) -> tuple[tuple[Node, ...], dict[str, Node]]:
         node, *rest = node.operands
         for part in (call for operand in rest for call in _added(operand)):
             if not (isinstance(part, Call) and part.function in _ADDITIONS):
-                raise part.place.error("Only trials() and weights() may follow the response's |.")
+                raise part.place.error(
+                    "Only trials() and weights() may follow the response's |. For 'or', put the "
+                    "response inside I()."
+                )
             if len(part.arguments) != 1 or part.keywords or part.function in additions:
                 raise part.place.error(f"Give {part.function}() once, with one argument.")
             additions[part.function] = part.arguments[0]

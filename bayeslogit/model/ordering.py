@@ -64,7 +64,7 @@ def _note(name: str, values: Values, ours: list[str], theirs: list[str], first: 
     else:
         difference = f"The levels of {name!r} are numbered in the order {listing(ours)}, where R "
         difference += f"in an English locale would take {listing(theirs)}"
-    order = values.remedies.order(name, theirs if len(theirs) <= _LISTED else [theirs[0], "..."])
+    order = values.remedies.order(name, theirs if len(theirs) <= _LISTED else [])
     return (
         f"{difference}, so the coefficients differ. State the order that you mean. R's is {order}."
     )

@@ -47,35 +47,36 @@ def refuse_uncounted(coding: ResponseCoding, evaluator: Evaluator, success: obje
             refuse_proportions(coding, y, weights)
 
 
-def refuse_proportions(coding: ResponseCoding, y: np.ndarray, trials: np.ndarray | None) -> None:
-    """Refuse proportions or percentages of `trials`, with the formula that counts them."""
+def refuse_proportions(coding: ResponseCoding, y: np.ndarray, sizes: np.ndarray | None) -> None:
+    """Refuse proportions or percentages, with the formula that counts them.
+
+    `sizes` are the trials or, as R's glm has it, the weights.
+    """
     if y.min() < 0 or y.max() > 100:
         return
     whole = 1 if y.max() <= 1 else 100
-    if trials is None:
-        if whole == 100 and is_count(y).all():
-            return  # These may as well be counts or ratings.
-    else:
-        # The nearest counts must give these values back, to the digits that are usually kept.
-        counts = y * trials / whole
-        if (np.abs(counts - counts.round()) > 0.0051 * trials).any() and whole == 100:
-            return
-        if whole == 100 and (y > trials).mean() < 0.2 and is_count(y).all():
-            return  # A few counts are just too large.
-    given = coding.trials or coding.weights
+    sized = False
+    if sizes is not None and is_count(sizes).all():
+        counts = y * sizes / whole
+        # Values are seldom rounded to less than a whole percent.
+        sized = bool((np.abs(counts - counts.round()) <= 0.0051 * sizes).all())
+    if is_count(y).all() and not (sized and whole == 100 and np.mean(y > sizes) >= 0.2):
+        return  # These may as well be counts, of which a few are too large, or ratings.
+    given = coding.trials or (coding.weights if sized else None)
     n = "n" if given is None else operand(given)
     left = f"round({operand(coding.nodes[0])} * {n}{' / 100' * (whole == 100)}) | trials({n})"
-    if coding.trials is not None and coding.weights is not None:
+    if coding.weights is not None and coding.weights is not given:
         left += f" + weights({coding.weights.place.text})"
-    kind = "proportions" if whole == 1 else "percentages"
-    unsure = trials is None and whole == 100
+    if given is None:
+        caution = ", where n is each row's trials. If there were none, choose family='gaussian'"
+    else:
+        caution = f". First check {n}: some are not a whole number of its trials" * (not sized)
     raise DataError(
-        f"The response {coding.name!r} {'may hold' if unsure else 'holds'} {kind}, such as "
+        f"The response {coding.name!r} {'holds' if sized or whole == 1 else 'may hold'} "
+        f"{'proportions' if whole == 1 else 'percentages'}, such as "
         f"{listing(map(plain, np.unique(y[y % whole > 0]).round(6)), 3)}, but a "
         f"{coding.family.name} model needs a whole number of successes. Write the response as "
-        f"`{left}`{counted_family(coding)}"
-        + ", where n is each row's number of trials. If there were no trials to count, choose "
-        "family='gaussian'" * (given is None) + "."
+        f"`{left}`{counted_family(coding)}{caution}."
     )
 
 

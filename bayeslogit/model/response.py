@@ -1,10 +1,19 @@
 """Reading the response as its family needs it."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeslogit.design.labels import Labels, as_labels, is_boolean, known_codes, listing, plain
+from bayeslogit.design.labels import (
+    Labels,
+    as_labels,
+    is_boolean,
+    known_codes,
+    listing,
+    plain,
+    rows_text,
+)
 from bayeslogit.design.markers import is_marker
 from bayeslogit.design.numerals import conversion, holds_numbers, text_error
 from bayeslogit.design.remedies import Remedies
@@ -24,6 +33,10 @@ from bayeslogit.model.spec import Response
 
 MAX_CATEGORIES = 200
 MAX_COUNT = 2**31 - 1  # Stan's largest integer.
+_RANGE = re.compile(r"\d ?(-|\u2013|to) ?\d")
+_LONGEST_SCALE = 11  # Ratings seldom have more steps.
+_CORRECT = "Correct such values, or make them missing if they stand for no response."
+_FOR_RATES = "For a rate, model the count and add offset(log(exposure))."
 _OR_BERNOULLI = ", or choose family='bernoulli'"
 
 
@@ -80,7 +93,8 @@ class ResponseCoding:
         valid = family.in_support(y) & (True if trials is None else y <= trials)
         if trials is not None and not valid.all():
             refuse_proportions(self, y, trials)
-        _require(valid, y, rule)
+        rates = family.kind == "count" and (y >= 0).all()
+        _require(valid, y, rule, _FOR_RATES if rates else _CORRECT)
         return y if family.kind == "real" else _counts(node, evaluator)
 
 
@@ -151,7 +165,8 @@ def _check_shape(coding: ResponseCoding) -> None:
     if family.has_trials and family.kind == "binary" and not counted:
         raise FormulaError(
             f"The {family.name} family needs successes | trials(n), or cbind(successes, "
-            "failures). For one trial a row, use family='bernoulli'."
+            "failures). For percentages, write round(y * n / 100) | trials(n). For one trial a "
+            "row, use family='bernoulli'."
         )
 
 
@@ -185,20 +200,23 @@ def _two_outcomes(coding: ResponseCoding, labels: Labels, success: object) -> tu
 def _beyond_two(coding: ResponseCoding, labels: Labels, success: object) -> str:
     """Say what to do with a binary response that has more than two values."""
     node, seen = coding.nodes[0], labels.observed().levels
-    marks = [one for one in seen if is_marker(str(one)) or one in (9, 99, 999)]
+    marks = _markers(seen)
     if len(seen) - len(marks) == 2 and isinstance(node, Name):
         return (
             f"If {listing(marks)} means no response, make it missing: "
             f"{labels.remedies.make_missing(node.name, marks)}."
         )
     if success is None and not any(isinstance(one, str) for one in seen):
-        if not all(isinstance(one, int) for one in seen):
-            return "For measurements, choose family='gaussian'."
-        counted = f"{operand(node)} | trials(n)"
+        y, n = operand(node), "n" if coding.weights is None else operand(coding.weights)
+        counts = bool(is_count(np.array(seen, dtype=float)).all())
         return (
-            f"If it counts successes in n trials, write `{counted}`{counted_family(coding)}. If "
-            f"it holds percentages of n, write `round({operand(node)} * n / 100) | trials(n)`. "
-            "For ratings, use bl.brm with family='cumulative'."
+            f"If it counts successes in {n} trials, write `{y} | trials({n})`"
+            f"{counted_family(coding)}. "
+            * counts
+            + f"For percentages, write `round({y} * {n} / 100) | trials({n})` instead. "
+            * (counts and max(seen) <= 100)
+            + "For ratings, use bl.brm with family='cumulative'. " * (len(seen) <= _LONGEST_SCALE)
+            + "For measurements, choose family='gaussian'."
         )
     label = seen[-1] if success is None else plain(success)
     return (
@@ -207,6 +225,10 @@ def _beyond_two(coding: ResponseCoding, labels: Labels, success: object) -> str:
         f"others, write the response as `{operand(node)} == {label!r}`"
         f"{', also without success=' * (success is not None)}."
     )
+
+
+def _markers(levels: tuple[object, ...]) -> list[object]:
+    return [one for one in levels if is_marker(str(one)) or one in (-9, 9, 99, 999)]
 
 
 def _family_for(levels: tuple[object, ...], coding: ResponseCoding) -> str:
@@ -237,25 +259,36 @@ def _ordered_categories(name: str, labels: Labels, notes: list[str]) -> tuple[ob
     seen = labels.observed().levels
     remedies = labels.remedies
     if not all(isinstance(level, int) for level in seen):
-        shown = seen if len(seen) <= 12 else ("lowest", "...", "highest")
-        remedy = f"Give their order, lowest first: {remedies.order(name, shown)}."
-        if isinstance(seen[0], str) and holds_numbers(labels):
+        if not isinstance(seen[0], str):
+            listed = f" If they are the scale's steps, say so: {remedies.order(name, seen)}."
+            remedy = "For measurements, choose family='gaussian'."
+            remedy += listed * (len(seen) <= 2 * _LONGEST_SCALE)
+        elif holds_numbers(labels) and not any(_RANGE.search(text) for text in seen):
             remedy = conversion(name, labels)
+        else:  # No line is ready to run, since the alphabet's order would be wrong.
+            remedy = f"Fill in their order: {remedies.order(name, [])}."
         raise DataError(
             f"The ordinal response {name!r} must be whole numbers or ordered labels, but it has "
             f"{listing(seen)}. {remedy}"
         )
-    steps = range(min(seen), max(seen) + 1)
+    steps, ends = range(min(seen), max(seen) + 1), {min(seen), max(seen)}
+    apart = (end for end in sorted(ends) if not {end - 1, end + 1} & set(seen))
+    codes = _markers(tuple(apart))
+    remedy = f"To leave the empty steps out: {remedies.order(name, seen[:MAX_CATEGORIES])}."
+    if codes:
+        missing = remedies.make_missing(name, codes)
+        remedy = (
+            f"If {listing(codes)} is a missing-value code, make it missing: {missing}. {remedy}"
+        )
     if steps.stop - steps.start > 3 * len(seen):
         raise DataError(
             f"The ordinal response {name!r} has {listing(seen)}, so most steps between them are "
-            "empty. If one is a missing-value code, make it missing. If they are the steps, "
-            f"say so: {remedies.order(name, seen[:MAX_CATEGORIES])}."
+            f"empty{', as when one is a missing-value code' * (not codes)}. {remedy}"
         )
     if empty := sorted(set(steps) - set(seen)):
         notes.append(
             f"No row of {name!r} has {listing(empty)}; each is kept as a category that nobody "
-            f"chose. To leave them out, list the others: {remedies.order(name, seen)}."
+            f"chose. {remedy}"
         )
     return tuple(steps)
 
@@ -267,10 +300,9 @@ def _counts(node: Node, evaluator: Evaluator) -> np.ndarray:
     return values.astype(np.int64)
 
 
-def _require(valid: np.ndarray, values: np.ndarray, rule: str) -> None:
+def _require(valid: np.ndarray, values: np.ndarray, rule: str, remedy: str = _CORRECT) -> None:
     if not valid.all():
         offending = listing(map(plain, np.unique(values[~valid]).tolist()), 5)
-        raise DataError(
-            f"{rule}, but {(~valid).sum():,} rows have {offending}. Correct those rows, or choose "
-            "a model that suits them."
-        )
+        count = (~valid).sum()
+        have = "has" if count == 1 else "have"
+        raise DataError(f"{rule}, but {rows_text(count)} {have} {offending}. {remedy}")

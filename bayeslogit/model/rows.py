@@ -8,14 +8,17 @@ import pandas as pd
 from bayeslogit.design import frames
 from bayeslogit.design.headers import find_strays, mostly_numbers
 from bayeslogit.design.labels import Labels, Values
-from bayeslogit.design.misread import Use, check_column, refuse_infinite
+from bayeslogit.design.misread import Use, check_column, check_compared_columns, refuse_infinite
 from bayeslogit.design.remedies import PANDAS
 from bayeslogit.design.variables import factor_column
 from bayeslogit.errors import DataError
 from bayeslogit.families import Family
-from bayeslogit.formula import Constant, Name, Node, names_in
+from bayeslogit.formula import Call, Constant, Name, Node, names_in
+from bayeslogit.formula.arithmetic import FUNCTIONS
 from bayeslogit.formula.formulas import Formulas
 from bayeslogit.formula.tree import Chain
+
+_EQUALITIES = (("==",), ("!=",))
 
 
 def _predicting_nodes(formulas: Formulas) -> Iterator[Node]:
@@ -58,27 +61,55 @@ def usable_rows(
         # The response keeps its declared categories: an ordinal one that nobody chose still counts.
         if isinstance(values, Labels) and not uses[name].response:
             table[name] = values.observed()
+    for columns, _ in _comparisons((*formulas.response, *nodes)):
+        notes += check_compared_columns(columns, table) if len(columns) == 2 else []
     return table, index, notes
+
+
+def _comparisons(nodes: Sequence[Node]) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield the columns and the quoted labels of each `==` and `!=`."""
+    for part in (part for node in nodes for part in node.walk()):
+        if isinstance(part, Chain) and part.operators in _EQUALITIES:
+            constants = (one.value for one in part.operands if isinstance(one, Constant))
+            yield _names(part.operands), [value for value in constants if isinstance(value, str)]
+
+
+def _calculated(nodes: Sequence[Node]) -> Iterator[str]:
+    for part in (part for node in nodes for part in node.walk()):
+        arithmetic = isinstance(part, Chain) and part.operators not in _EQUALITIES
+        if arithmetic or (isinstance(part, Call) and part.function in FUNCTIONS):
+            yield from _names(part.children)
+
+
+def _names(nodes: Sequence[Node]) -> list[str]:
+    return [node.name for node in nodes if isinstance(node, Name)]
 
 
 def _uses(
     table: frames.Table, formulas: Formulas, nodes: Sequence[Node], family: Family, success: object
 ) -> dict[str, Use]:
+    everything, response = (*formulas.response, *nodes), names_in(*formulas.response)
     measured = set(names_in(*(node for node in nodes if not factor_column(node))))
-    response = names_in(*formulas.response)
-    if family.kind != "nominal" or family.has_trials:
+    calculated = set(_calculated(everything))
+    if family.kind in ("real", "count") or family.has_trials:
+        calculated.update(_names(formulas.response))
+    if family.kind not in ("nominal", "ordinal") or family.has_trials:
         measured.update(response)
     compared: dict[str, list[str]] = {name: [] for name in table}
-    scored = set(response if family.kind == "binary" else ())
-    for part in (part for node in (*formulas.response, *nodes) for part in node.walk()):
-        if isinstance(part, Chain) and part.operators in (("==",), ("!=",)):
-            columns = [one.name for one in part.operands if isinstance(one, Name)]
-            constants = [one.value for one in part.operands if isinstance(one, Constant)]
-            scored.update(columns)
-            for name in columns:
-                compared[name] += [value for value in constants if isinstance(value, str)]
+    scored = set(_names(formulas.response) if family.kind == "binary" else ()) - calculated
+    for columns, labels in _comparisons(everything):
+        scored.update(columns)
+        for name in columns:
+            compared[name] += labels
     return {
-        name: Use(name in measured, name in response, name in scored, compared[name], success)
+        name: Use(
+            measured=name in measured,
+            calculated=name in calculated,
+            response=name in response,
+            scored=name in scored,
+            compared=compared[name],
+            success=success,
+        )
         for name in table
     }
 
@@ -89,7 +120,7 @@ def _refuse_strays(
     """Such a row does no harm if it is dropped as incomplete, and has turned no numbers to text."""
     for strays in find_strays(frame, table, frames.remedies_for(frame)):
         if kept[strays.rows].any() or any(
-            uses[name].measured
+            (uses[name].measured or uses[name].response)
             and isinstance(values, Labels)
             and (values.codes[strays.rows] >= 0).any()
             and mostly_numbers(values)

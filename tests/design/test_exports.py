@@ -86,10 +86,34 @@ def test_names_with_spaces_around_them(library):
     assert_clean(*MODELS[0], apply(said(bl.Model, "rt ~ cond", data)[1], data))
 
 
-def test_a_survey_of_labels_alone():
-    for extra in ("Which do you prefer?,Your group\n", '{"ImportId":"QID1"},{"ImportId":"QID2"}\n'):
-        data = read(pd, "Q1,Q2\n" + extra + "A,x\nB,x\nA,y\nB,y\nC,y\nC,x\n" * 10)
-        assert "`skiprows=[1]`" in said(bl.Model, "Q1 ~ Q2", data, family="categorical")[1]
+ANSWERS = "A,x\nB,x\nA,y\nB,y\nC,y\nC,x\n"
+
+
+@pytest.mark.parametrize(
+    ("extra", "repeats", "files"),
+    [
+        ("Preference,Group\n", 10, 1),
+        ("Which one?,Your group?\n", 1, 1),
+        ("Which one?,Group\n", 5, 3),
+    ],
+)
+def test_a_survey_of_labels_alone(extra, repeats, files):
+    data = pd.concat([read(pd, "Q1,Q2\n" + extra + ANSWERS * repeats)] * files)
+    assert "`skiprows=[1]`" in said(bl.Model, "Q1 ~ Q2", data, family="categorical")[1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d: d.assign(file="a", n=3),
+        lambda d: d.sort_values("Q1"),
+        lambda d: d.astype("category"),
+    ],
+)
+def test_a_repeated_header_is_found_after_the_frame_was_worked_on(change):
+    data = change(read(pd, ("Q1,Q2\n" + ANSWERS * 5) * 3))
+    message = said(bl.Model, "Q1 ~ Q2", data, family="categorical")[1]
+    assert len(bl.Model("Q1 ~ Q2", apply(message, data), family="categorical").data) == 90
 
 
 @pytest.mark.parametrize(("formula", "family"), MODELS)
@@ -103,7 +127,7 @@ def test_a_survey_of_labels_alone():
             + "".join(ROWS[15:30])
             + HEADER
             + "".join(ROWS[30:]),
-            "repeat the header",
+            "header again",
         ),
         (HEADER + BODY + f"Mean,a,j,{np.mean([int(row[7:]) for row in ROWS]):.0f}\n", "'Mean'"),
     ],
@@ -243,10 +267,11 @@ def test_a_number_that_belongs_is_no_code(values):
         (["1 200", "1'300", "900"], [1200, 1300, 900]),
         (["\u22121.5", "2.5", " 3 "], [-1.5, 2.5, 3]),
         (["120.5", "130.1", "--undefined--"], [120.5, 130.1]),
-        (["1", "2", "BEGIN TASK"], [1, 2]),
+        ([*"1234567", "BEGIN TASK"], [1, 2, 3, 4, 5, 6, 7]),
+        (["np.float64(0.5)", "[np.float64(0.25)]", "np.int64(-2)"], [0.5, 0.25, -2]),
     ],
 )
-@pytest.mark.parametrize("formula", ["v ~ 1", "y ~ v"])
+@pytest.mark.parametrize("formula", ["v ~ 1", "y ~ v", "y ~ abs(v)"])
 def test_numbers_come_out_of_their_text(library, formula, texts, numbers):
     data = frame(library, v=texts)
     message = said(bl.Model, formula, data)[1]
@@ -339,7 +364,9 @@ def test_the_second_remedy_merges_only_what_differs_in_case(library):
     [
         (list("12345"), 5),
         (["1 - no", "2", "3 - yes"], 3),
-        (["high", "low", "mid"], 3),
+        (['{"Q0":1}', '{"Q0":2}', '{"Q0":3}'], 3),
+        ([1, 2, 3, -99], 3),
+        ([1, 2, 3, 4, 5, 9], 5),
         ([10.0, 50.0, 90.0], 3),
         ([1, 2, 4], 3),
     ],
@@ -349,6 +376,25 @@ def test_the_remedies_for_ratings(library, values, categories):
     message = said(bl.Model, "v ~ 1", data, family="cumulative")[1]
     model = bl.Model("v ~ 1", apply(message, data), family="cumulative")
     assert len(model.description.response.categories) == categories
+
+
+def test_worded_ratings_are_not_offered_in_the_order_of_the_alphabet(library):
+    data = frame(library, v=["low", "mid", "high"])
+    message = said(bl.Model, "v ~ 1", data, family="cumulative")[1]
+    data = apply(message.replace("first, ..., last", "'low', 'mid', 'high'"), data)
+    assert bl.Model("v ~ 1", data, family="cumulative").description.response.y[0] == 0
+
+
+def test_a_level_is_not_converted_away_by_the_first_remedy(library):
+    data = frame(library, v=["3 years", "5 years", "adult"])
+    assert len(bl.Model("y ~ v", apply(said(bl.Model, "y ~ v", data)[1], data)).data) == 60
+
+
+def test_a_key_and_the_right_key_in_different_case(library):
+    data = frame(library, key=["F", "J", "J"], right=["f", "j", "f"])
+    message = said(bl.Model, "key == right ~ 1", data, family="bernoulli")[1]
+    fit = bl.glm("key == right ~ 1", apply(message, data))
+    assert fit.summary().estimate.item() == pytest.approx(np.log(2))
 
 
 def test_rows_that_never_have_every_value():

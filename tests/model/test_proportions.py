@@ -47,9 +47,14 @@ def test_two_proportions_are_not_taken_for_two_labels():
     assert bl.glm("p ~ 1", pd.DataFrame({"p": [-0.5, 0.5]})).layout.response.y.tolist() == [0, 1]
 
 
+def test_weights_that_are_not_the_trials_are_kept():
+    message = said(bl.glm, "p | weights(w) ~ x", DATA)[1]
+    assert offered(message) == ["round(p * n) | trials(n) + weights(w)"]
+
+
 def test_a_count_that_is_too_large_is_not_called_a_percentage():
     message = said(bl.glm, "k | trials(n) ~ x", DATA.assign(k=[1, 4, 9, 11, 25, 31]))[1]
-    assert "1 rows have 31" in message
+    assert "1 row has 31" in message
 
 
 @pytest.mark.parametrize("options", [{"success": "right"}, {"family": "gaussian"}])
