@@ -13,7 +13,7 @@ from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError, SamplerError
 from bayeslogit.fit.attempts import sample_with_retries
 from bayeslogit.model import Layout
-from bayeslogit.model.spec import Spec
+from bayeslogit.model.spec import Response, Spec
 from bayeslogit.posterior import elpd
 from bayeslogit.posterior.estimable import Estimable
 from bayeslogit.posterior.labels import listed
@@ -83,22 +83,19 @@ def _in_dealing_order(layout: Layout, units: Units) -> Units:
 
 
 def with_units(spec: Spec, units: Units) -> Spec:
-    """Return the same model for some of its observations.
+    """Return the same model for some of its observations. The others' rows stay, and are empty.
 
-    Coding, priors and levels stay, so a level left without rows is sampled as a new one would be.
+    So coding, priors and levels stay too, and a level without trials is sampled as a new one is.
     """
-    rows, y, trials = units.row, units.y, units.trials
-    if spec.response.trials is not None and trials is None:
-        trials = np.ones(len(rows), dtype=int)
-        y = np.eye(spec.response.y.shape[1], dtype=int)[y] if spec.response.y.ndim == 2 else y
-    return replace(
-        spec,
-        response=replace(spec.response, y=y, trials=trials, weights=units.weight),
-        predictors=tuple(
-            replace(one, X=one.X[rows], offset=one.offset[rows]) for one in spec.predictors
-        ),
-        blocks=tuple(replace(one, codes=one.codes[rows], Z=one.Z[rows]) for one in spec.blocks),
-    )
+    response, size = spec.response, len(spec.response.y)
+    if response.trials is None or units.trials is not None:
+        weights = np.bincount(units.row, units.weight, size)
+        return replace(spec, response=replace(response, weights=weights))
+    counts, powers = np.zeros((size, len(response.categories)), dtype=int), np.zeros(size)
+    np.add.at(counts, (units.row, units.y), units.count.astype(int))
+    powers[units.row] = units.power
+    y = counts if response.y.ndim == 2 else counts[:, 1]
+    return replace(spec, response=Response(y, response.categories, counts.sum(axis=1), powers))
 
 
 def _score_fold(

@@ -9,6 +9,7 @@ import pytest
 
 import bayeslogit as bl
 from bayeslogit.fit import folds
+from bayeslogit.posterior.elpd import units_of
 from bayeslogit.sampler import Settings
 from tests.handmade import frame, made_up_fit, random_draws
 
@@ -59,6 +60,22 @@ def test_counts_are_dealt_as_their_single_trials_are():
     assert bl.compare({"a": counts, "b": trials})["se_diff"].max() == pytest.approx(0, abs=1e-9)
     assert counts.pointwise["fold"].hasnans
     assert not kfold("k1 | trials(n) ~ x", family="binomial", unit="row").pointwise["fold"].hasnans
+
+
+@pytest.mark.parametrize("unit", ["trial", "row"])
+@pytest.mark.parametrize("weights", ["w", "w / 3"])
+@pytest.mark.parametrize(
+    ("left", "family"),
+    [("y |", "gaussian"), ("k1 | trials(n) +", "binomial"), ("cbind(k1, k2, k3) |", "multinomial")],
+)
+def test_a_fold_and_the_rest_make_up_the_data_under_one_design(left, family, weights, unit):
+    fit = made_up_fit(f"{left} weights({weights}) ~ x", family=family)
+    spec = fit.layout.spec
+    units, dealt = folds.deal_folds(fit.layout, units_of(fit, unit), None, 2, 0)
+    halves = [folds.with_units(spec, units[dealt == fold]) for fold in range(2)]
+    assert halves[0].predictors is spec.predictors  # An intercept's prior is centred on these.
+    for total in (lambda one: one.frequencies, lambda one: one.y.T * one.weights):
+        np.testing.assert_allclose(sum(total(one.response) for one in halves), total(spec.response))
 
 
 def test_very_many_trials_are_dealt_a_few_at_a_time(monkeypatch):
