@@ -134,6 +134,7 @@ def _read(
     frame = frames.as_frame(data)
     column = frames.read_columns(frame, [response])[response]
     shares = isinstance(column, np.ndarray) and bool(((column > 0) & (column < 1)).any())
+    shares |= isinstance(column, np.ndarray) and len(np.unique(column[~np.isnan(column)])) > 2
     left = _quoted(response)
     if trials is not None:  # Not `trials()`, which would refuse a model's expected counts.
         left += f" | weights({_quoted(trials) if isinstance(trials, str) else trials})"

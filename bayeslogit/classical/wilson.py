@@ -142,6 +142,10 @@ def wilson_regression(
         raise DataError(
             "`x`, `successes` and `trials` must have one value for each point."
         ) from None
+    if frame["successes"].dtype.kind == "f" and (frame["successes"] % 1 > 0).any():
+        raise DataError(
+            "`successes` must be whole numbers. For proportions p, give np.round(p * trials)."
+        )
     layout = lay_out_quietly(_FORMULA, frame, "binomial", None, "treatment", None)
     if layout.factors:
         raise DataError("`x` holds labels. Convert it to numbers with pd.to_numeric.")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeslogit.design import frames
 from bayeslogit.design.labels import as_labels
+from bayeslogit.design.numerals import holds_numbers, text_error
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
 from bayeslogit.posterior.fitted import Fitted
@@ -144,6 +145,8 @@ def interaction_plot(
     table = frames.read_columns(frame, [x, by, response])
     y = frames.to_frame(table, pd.RangeIndex(len(frame)))[response]
     if y.dtype.kind not in "bif":
+        if holds_numbers(labels := as_labels(table[response])):
+            raise text_error(response, labels, "")
         raise BayesLogitError(f"The response {response!r} holds labels. Give numbers or booleans.")
     factors = [pd.Series(as_labels(table[name]).to_pandas()) for name in (x, by)]
     cells = y.astype(float).groupby(factors, observed=True).agg(statistic).unstack()

@@ -16,7 +16,7 @@ import xarray as xr
 import bayeslogit as bl
 from bayeslogit.model import description, layout
 from bayeslogit.priors.distribution import Distribution
-from tests.handmade import fit_of, frame, made_up_fit
+from tests.handmade import fit_of, frame, made_up_fit, random_draws
 
 D = frame()
 KEPT = Path(__file__).parent / "saved"
@@ -191,6 +191,17 @@ def test_a_failed_write_leaves_the_earlier_file_whole(fault, raised, path, conte
         fit_of("poisson").save(path)
     assert path.read_bytes() == content
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_fit_opens_even_if_its_data_would_now_be_refused(tmp_path):
+    data = pd.DataFrame({"p": [0.25, 0.75] * 4, "x": range(8)})
+    recipe = bl.Model("p ~ x", data.assign(p=[0, 1] * 4), family="bernoulli").description.recipe
+    with pytest.raises(bl.DataError, match="proportions"):
+        description.rebuild(recipe, data)
+    accepted = description.rebuild(recipe, data, screen=False)
+    fit = bl.Fit(bl.Model.of(accepted), random_draws(accepted))
+    fit.save(tmp_path / "fit.nc")
+    assert_same_fit(fit, bl.load(tmp_path / "fit.nc"))
 
 
 def test_saving_through_a_link_keeps_the_link_and_the_mode(path):

@@ -52,6 +52,14 @@ def test_weights_that_are_not_the_trials_are_kept():
     assert offered(message) == ["round(p * n) | trials(n) + weights(w)"]
 
 
+def test_calls_without_a_formula_are_not_offered_one():
+    grid = DATA.assign(z=[0, 1] * 3)
+    assert "`trials`" in said(bl.grid_cue_weights, grid, "percent", ["x", "z"])[1]
+    assert "np.round" in said(bl.wilson_regression, DATA.x, DATA.p, DATA.n)[1]
+    text = grid.assign(y=grid.percent.astype(str) + "%")
+    assert "to_numeric" in said(bl.interaction_plot, text, "x", "z", "y")[1]
+
+
 def test_a_count_that_is_too_large_is_not_called_a_percentage():
     message = said(bl.glm, "k | trials(n) ~ x", DATA.assign(k=[1, 4, 9, 11, 25, 31]))[1]
     assert "1 row has 31" in message
