@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -19,7 +20,12 @@ _COMPARED = (400, 40)  # Rows and unused columns with which a suspect row is com
 _TOP = 4  # Rows that may continue the header, or summarise the rest.
 _GAPS = ("nan", "None", "<NA>", "NaT")
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
-_SUMMARY = re.compile(r"(grand |overall )?(total|sum|mean|average|avg|median)s?:?", re.IGNORECASE)
+_STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
+    **dict.fromkeys(("total", "sum"), np.sum),
+    **dict.fromkeys(("mean", "average", "avg"), np.mean),
+    "median": np.median,
+}
+_SUMMARY = re.compile(rf"(?ai)(grand |overall )?(?P<statistic>{'|'.join(_STATISTICS)})s?:?")
 
 
 def why_absent(name: str, frame: pd.DataFrame, remedies: Remedies) -> str:
@@ -114,13 +120,12 @@ def find_strays(
     used = [place for place, column in enumerate(frame.columns) if str(column) in table]
     places = np.union1d(used, np.arange(min(frame.shape[1], _COMPARED[1])))
     sample = [_Cells(str(frame.columns[place]), frame.iloc[rows, place]) for place in places]
-    odd = [
-        (name, label, row)
-        for name, label, row in suspects
-        if _is_stray(
-            sample, int(np.searchsorted(rows, row)), at_end=not _TOP <= row < len(frame) - 1
-        )
-    ]
+    odd, header_rows = [], 0
+    for name, label, row in sorted(suspects, key=lambda suspect: suspect[2]):
+        at_end = row <= header_rows or row == len(frame) - 1
+        if _is_stray(sample, int(np.searchsorted(rows, row)), at_end=at_end):
+            odd.append((name, label, row))
+            header_rows += row == header_rows
     if odd:
         yield _further_headers(odd, labelled, remedies)
 
@@ -143,24 +148,31 @@ def _survey_headers(table: Mapping[str, Labels], remedies: Remedies) -> Iterator
 def _summaries(
     frame: pd.DataFrame, table: Mapping[str, Values], remedies: Remedies
 ) -> Iterator[Strays]:
+    """A word list may end in "mean", so the row must also have that statistic of the others."""
     for row in range(max(3, len(frame) - _TOP), len(frame)):
         cells = (frame.index[row], *frame.iloc[row, :_SEARCHED])
-        labels = [cell for cell in cells if isinstance(cell, str) and _SUMMARY.fullmatch(cell)]
-        for name, values in table.items() if labels else ():
-            if isinstance(values, Labels) or len(above := values[:row]) < 3:
-                continue
-            above = above[np.isfinite(above)]
-            if len(np.unique(above)) < 2:
-                continue
-            summaries = np.array([above.sum(), above.mean(), np.median(above)])
-            # A word list may end in "mean". A summary also has the right value, to its rounding.
-            if np.abs(summaries - values[row]).min() < 0.03 * above.std():
+        found = (_SUMMARY.fullmatch(cell) for cell in cells if isinstance(cell, str))
+        label = next(filter(None, found), None)
+        for name, values in table.items():
+            if label and _summarises(values, row, _STATISTICS[label["statistic"].lower()]):
                 yield Strays(
                     np.arange(row, len(frame)),
-                    f"Row {row} is labelled {labels[0]!r}, and its {name!r}, {values[row]:g}, "
-                    "summarises the rows above, so it looks like a spreadsheet's total or average. "
-                    f"Drop it and what follows: {remedies.drop_last(len(frame) - row)}.",
+                    f"Row {row} is labelled {label[0]!r}, and its {name!r} summarises the rows "
+                    "above, so it looks like a spreadsheet's total or average. Drop it and what "
+                    f"follows: {remedies.drop_last(len(frame) - row)}. If it is an observation, "
+                    "move it up.",
                 )
+
+
+def _summarises(values: Values, row: int, statistic: Callable[[np.ndarray], float]) -> bool:
+    if isinstance(values, Labels):
+        return False
+    above = values[:row][np.isfinite(values[:row])]
+    if len(np.unique(above)) < 2:
+        return False
+    exact = statistic(above)
+    rounded = np.isclose([round(float(exact), places) for places in range(8)], values[row]).any()
+    return bool(rounded and abs(exact - values[row]) < 0.03 * above.std())
 
 
 def _suspects(table: Mapping[str, Labels]) -> Iterator[tuple[str, str, int]]:
@@ -197,27 +209,35 @@ class _Cells:
         self.name = spelling_key(name)
         texts = (str(cell).strip() for cell in column.tolist())
         self.texts = np.array(["" if text in _GAPS else text for text in texts], object)
-        filled = self.texts[self.texts != ""]
-        self.numeric = sum(map(_is_numeral, filled)) > len(filled) / 2
-        self.asks = sum(map(_is_question, set(filled))) > 1
-        counts = np.unique(filled, return_counts=True)[1]
-        singles = (counts == 1).sum()
-        self.repetitive = len(filled) >= 10 and singles <= min(_TOP, len(counts) * 0.6)
+        self.counts = Counter(filter(None, self.texts))
+        numerals = sum(count for text, count in self.counts.items() if _is_numeral(text))
+        self.numeric = numerals > self.counts.total() / 2
 
-    def is_foreign(self, text: str) -> bool:
-        """Whether a cell is of another kind than its column."""
+    def foreignness(self, text: str) -> int:
+        """Return 2 for a question among short answers, and 1 for a word among numbers or a name."""
         if _is_numeral(text) or (is_marker(text) and text != "END OF FILE"):
-            return False
-        question = _is_question(text) and not self.asks
-        return self.numeric or question or spelling_key(text) == self.name
+            return 0
+        if text.endswith("?") and " " in text and len(text) > 1.5 * self._usual_length(text):
+            return 2
+        return int(self.numeric or spelling_key(text) == self.name)
+
+    def novelty(self, text: str) -> int:
+        """Return 1 for a label unlike the few that fill its column, and 2 if it is also prose."""
+        common = [other for other, count in self.counts.items() if count > 2 and other != text]
+        if len(common) < 2 or sum(map(self.counts.__getitem__, common)) < 0.9 * self.counts.total():
+            return 0
+        if text.count(" ") > 2 and len(text) > 4 * self._usual_length(text):
+            return 2
+        longest = len(text) > max(map(len, common)) + 1
+        return int(longest or all(text[0].isupper() != other[0].isupper() for other in common))
+
+    def _usual_length(self, text: str) -> float:
+        lengths = [len(other) for other in self.counts if other != text]
+        return float(np.median(lengths)) if lengths else np.inf
 
 
 def _is_numeral(text: str) -> bool:
     return is_number(text.replace(",", "."))
-
-
-def _is_question(text: str) -> bool:
-    return text.endswith("?") and " " in text
 
 
 def _is_stray(sample: list[_Cells], row: int, *, at_end: bool) -> bool:
@@ -226,20 +246,22 @@ def _is_stray(sample: list[_Cells], row: int, *, at_end: bool) -> bool:
     Some may be ordinary even in a header, in columns that were added after the file was read.
     """
     filled = [(one, text) for one in sample if (text := one.texts[row])]
-    alike = [one.texts == text for one, text in filled if one.is_foreign(text)]
+    alike = [one.texts == text for one, text in filled if one.foreignness(text)]
     copies = np.sum(np.logical_and.reduce(alike))
-    names = foreign = novel = ordinary = 0
+    names = foreign = novel = against = 0
     for one, text in filled:
-        if _is_numeral(text) or (one.texts == text).sum() > copies:
-            ordinary += 1
-        elif one.is_foreign(text):
-            foreign += 1 + _is_question(text)
+        if _is_numeral(text) or one.counts[text] > copies:
+            against += 2
+        elif weight := one.foreignness(text):
+            foreign += weight
             names += spelling_key(text) == one.name
-        elif at_end and one.repetitive and not is_marker(text):
-            others = one.texts[one.texts != text]
-            novel += 1 + (text.count(" ") > 2 and len(text) > 4 * np.mean([*map(len, others)]))
-    weight = foreign + novel + 2 * names * (names > 1)
-    return weight > 2 * ordinary and (foreign > 0 or novel > 1)
+        elif not is_marker(text):
+            novel += (weight := at_end * one.novelty(text))
+            against += copies > 1 and not weight
+    if names == foreign == 1 and not (novel or any(one.numeric for one, _ in filled)):
+        # One label that is its column's name, as "voiced" may be, must at least be rare.
+        return not against and copies < len(sample[0].texts) / 10 and len(filled[0][1]) > 1
+    return foreign + novel + 2 * names * (names > 1) > against and (foreign > 0 or novel > 1)
 
 
 def _further_headers(

@@ -44,7 +44,13 @@ def check_column(name: str, values: Values, use: Use, remedies: Remedies) -> lis
             _refuse_total(name, values)
         if use.measured or use.response:
             doubts.append(
-                check_codes(name, values, remedies, response=use.response, scored=use.scored)
+                check_codes(
+                    name,
+                    values,
+                    remedies,
+                    response=use.response,
+                    scored=use.scored and use.response,
+                )
             )
         return list(filter(None, doubts))
     seen = values.observed()

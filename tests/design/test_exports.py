@@ -102,6 +102,14 @@ def test_a_survey_of_labels_alone(extra, repeats, files):
     assert "`skiprows=[1]`" in said(bl.Model, "Q1 ~ Q2", data, family="categorical")[1]
 
 
+def test_questions_among_the_stimuli_are_no_header():
+    rng = np.random.default_rng(0)
+    sentences = ["Is it red?", "It is red", "The dog chased the cat", "Neither this nor that"]
+    for _ in range(100):
+        data = pd.DataFrame({name: rng.choice(sentences, 12) for name in ("v", "w")})
+        assert said(bl.Model, "v ~ (1 | w)", data, family="categorical")[1] == ""
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -374,7 +382,7 @@ def test_the_second_remedy_merges_only_what_differs_in_case(library):
 def test_the_remedies_for_ratings(library, values, categories):
     data = frame(library, v=values)
     message = said(bl.Model, "v ~ 1", data, family="cumulative")[1]
-    model = bl.Model("v ~ 1", apply(message, data), family="cumulative")
+    model, _ = said(bl.Model, "v ~ 1", apply(message, data), family="cumulative")
     assert len(model.description.response.categories) == categories
 
 
