@@ -53,6 +53,10 @@ def label(value: float) -> str:
     return rounded(value, 2, significant=6, trim=True)
 
 
+def span(low: float, high: float) -> str:
+    return f"{label(low)} to {label(high)}"
+
+
 def percent(share: float, places: int = 1) -> str:
     """Write a share as a percentage, which is 0% or 100% only if it is exactly so."""
     if (rest := 100 * min(share, 1 - share)) > 0 and round(rest, places) == 0:

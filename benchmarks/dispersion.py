@@ -1,4 +1,4 @@
-"""How often `glm` warns of overdispersion, with and without it. `python -m benchmarks.dispersion`"""
+"""How often `glm` warns of overdispersion: `python -m benchmarks.dispersion`."""
 
 import itertools
 import warnings

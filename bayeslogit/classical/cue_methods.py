@@ -9,6 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from bayeslogit.classical.newton import Problem, maximise
+from bayeslogit.design.separation import find_separation
+from bayeslogit.families.binary import BINOMIAL
+from bayeslogit.families.links import LOGIT
+
 TRANSFORMS: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
     None: np.asarray,
     "nearlogit": lambda share: np.log((0.01 + share) / (1.01 - share)),
@@ -63,6 +68,18 @@ def logistic_fits(cells: np.ndarray, successes: np.ndarray, trials: np.ndarray) 
     separated[moving] = True
     covariance = to_cues[1:] @ np.linalg.inv(hessians) @ to_cues[1:].T
     return LogisticFits(_without_rounding_error(coefficients) @ to_cues.T, covariance, separated)
+
+
+def careful_fit(
+    cells: np.ndarray, successes: np.ndarray, trials: np.ndarray
+) -> LogisticFits | None:
+    """Fit one listener on whom `logistic_fits` did not settle; None if they are separated."""
+    X = np.column_stack([np.ones(len(cells)), cells])
+    if find_separation(X, (successes == trials).astype(int) - (successes == 0), {}):
+        return None
+    maximum = maximise(Problem(BINOMIAL, LOGIT, X, successes, 0 * trials, X[:, 0], trials))
+    covariance = maximum.root[1:] @ maximum.root[1:].T
+    return LogisticFits(maximum.coefficients[None], covariance[None], np.zeros(1, dtype=bool))
 
 
 def _sides(cells: np.ndarray) -> np.ndarray:

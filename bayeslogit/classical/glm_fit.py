@@ -28,15 +28,10 @@ from bayeslogit.posterior.heading import model_heading
 from bayeslogit.posterior.means import means, slopes
 from bayeslogit.posterior.named import At, By
 from bayeslogit.posterior.options import known_options, one_of
+from bayeslogit.posterior.separated import term_columns
 from bayeslogit.posterior.summaries import DeltaSummariser, critical_value
 
 Result = TypeVar("Result", bound=Estimates)
-
-
-def term_columns(layout: Layout) -> dict[str, range]:
-    """Return the positions of each term's columns."""
-    terms = layout.predictors["mu"].terms
-    return {term: range(columns.start, columns.stop) for term, columns in terms.items()}
 
 
 class GlmFit(GlmStatistics, Fitted):

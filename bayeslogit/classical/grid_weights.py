@@ -57,7 +57,7 @@ def grid_cue_weights(
         Of the shares, for the linear and difference methods.
     unit : {"step", "two_sd", "raw"}, optional
         A regression's unit for each cue: one of its steps (the default on a grid), two of its
-        standard deviations over all rows (the default elsewhere), or its own. Ratios and classes
+        standard deviations over all trials (the default elsewhere), or its own. Ratios and classes
         depend on it. Edge differences always span the cue's range.
     corners : {"half", "full"}
         The weight of an edge's two ends in its mean. `"full"` is the older, less accurate variant.
@@ -75,7 +75,7 @@ def grid_cue_weights(
     by = [] if by is None else [by] if isinstance(by, str) else list(by)
     layout, successes, counts = _read(data, response, cues, by, trials, success)
     values = layout.data[list(cues)].to_numpy(float)
-    values, unit, used = _place_stimuli(values, method, stimuli, unit)
+    values, unit, used = _place_stimuli(values, counts, method, stimuli, unit)
     rows = {}
     listeners = layout.data.groupby(by or np.full(len(values), "all"), observed=True)
     labels = listeners.size().index.set_names(by or ["listener"])
@@ -162,7 +162,7 @@ def _quoted(column: str) -> str:
 
 
 def _place_stimuli(
-    values: np.ndarray, method: str, stimuli: str, unit: str | None
+    values: np.ndarray, counts: np.ndarray, method: str, stimuli: str, unit: str | None
 ) -> tuple[np.ndarray, str, np.ndarray]:
     """Return the rows' cues in the unit, the unit's name, and which rows the method uses."""
     _require_stimuli(values, 0, "all")
@@ -178,7 +178,8 @@ def _place_stimuli(
             "must occur with every value of the other. Use method='logistic' on all stimuli."
         )
     unit = unit or ("step" if is_grid else "two_sd")
-    standard = (values - values.mean(axis=0)) / (2 * values.std(axis=0, ddof=1))
+    centred = values - np.average(values, axis=0, weights=counts)
+    standard = centred / (2 * np.sqrt(counts @ centred**2 / (counts.sum() - 1)))
     placed = {"step": steps, "two_sd": standard, "raw": values}[unit]
     return placed, "range" if method == "difference" else unit, edge | (not edge_only)
 
@@ -215,6 +216,8 @@ def _estimate(
         intercept, first, second = cue_methods.linear_fits(cells, shares)[0]
         return {"first": first, "second": second, "intercept": intercept}
     fits = cue_methods.logistic_fits(cells, successes[None], trials)
+    if fits.separated[0]:
+        fits = cue_methods.careful_fit(cells, successes, trials) or fits
     intercept, first, second = fits.coefficients[0]
     if np.ptp(shares) == 0:  # Not the noise that the steps towards an infinite intercept leave.
         first = second = np.float64(0)

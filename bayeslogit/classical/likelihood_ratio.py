@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayeslogit.classical.newton import Maximum, Problem, maximise, orthonormal
+from bayeslogit.classical.newton import Maximum, Problem, maximise
+from bayeslogit.design.bases import orthonormal
 from bayeslogit.digits import figure, p_value
 from bayeslogit.errors import BayesLogitError
 

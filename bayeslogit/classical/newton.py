@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayeslogit.classical.likelihoods import LIKELIHOODS, Likelihood
+from bayeslogit.design.bases import orthonormal
 from bayeslogit.errors import DataError
 from bayeslogit.families import Conditional, Family, Link
 
@@ -130,26 +131,6 @@ def attempt(
             with np.errstate(divide="ignore", invalid="ignore"):  # A perfect fit has sigma = 0.
                 return Maximum(coefficients, root, at, problem.loglik(at))
     return None
-
-
-def balanced(X: np.ndarray) -> np.ndarray:
-    """Return `X` with its columns at their typical size and its rows of equal length.
-
-    That changes no sign or linear dependence, and keeps a wild row from hiding the others.
-    """
-    sizes = np.abs(X)
-    X = X / [np.median(column[column > 0]) if column.any() else 1 for column in sizes.T]
-    lengths = np.linalg.norm(X, axis=1, keepdims=True)
-    return X / np.where(lengths > 0, lengths, 1)
-
-
-def orthonormal(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return `X @ T`, whose columns are orthonormal, and `T`.
-
-    In that basis, neither a column's unit nor its distance from zero costs any precision.
-    """
-    basis, triangle = np.linalg.qr(X)
-    return basis, np.linalg.inv(triangle)
 
 
 def _weighted_square(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:

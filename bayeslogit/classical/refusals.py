@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from bayeslogit.classical.glm_fit import term_columns
 from bayeslogit.classical.likelihoods import LARGEST_SHAPE
-from bayeslogit.classical.newton import Maximum, Problem, balanced
-from bayeslogit.classical.separation import find_separation
+from bayeslogit.classical.newton import Maximum, Problem
+from bayeslogit.design.bases import balanced
 from bayeslogit.design.labels import listing
 from bayeslogit.design.rank import collinear_columns
 from bayeslogit.errors import DataError
 from bayeslogit.model import Layout
 from bayeslogit.posterior.estimable import Estimable
 from bayeslogit.posterior.observed import Observed
+from bayeslogit.posterior.separated import separation
 
 _REMEDY = "or fit the model with bl.brm, whose priors keep every estimate finite."
 _NEAR = 5  # How many of its typical deviations a column may lie from zero at little cost.
@@ -61,18 +61,12 @@ def refuse_constant_response(layout: Layout, problem: Problem) -> None:
         )
 
 
-def refuse_separation(layout: Layout, problem: Problem) -> None:
-    separation = find_separation(problem, term_columns(layout))
-    if separation is None:
-        return
-    separated, counted = separation.rows.sum(), (problem.weights > 0).sum()
-    kind = "Complete" if separated == counted else "Quasi-complete"
-    raise DataError(
-        f"{kind} separation: {layout.response_name!r} is predicted perfectly by "
-        f"{listing(separation.terms)} in {separated:,} of {counted:,} rows (labelled "
-        f"{listing(layout.index[separation.rows].tolist(), 5)}), so the maximum-likelihood "
-        f"estimate is infinite. Drop a term or merge levels, {_REMEDY}"
-    )
+def refuse_separation(layout: Layout) -> None:
+    if found := separation(layout):
+        raise DataError(
+            f"{found[0]}, so the maximum-likelihood estimate is infinite. Drop a term or merge "
+            f"levels, {_REMEDY}"
+        )
 
 
 def refuse_degenerate_spread(layout: Layout, problem: Problem, maximum: Maximum) -> None:

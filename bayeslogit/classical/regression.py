@@ -78,7 +78,7 @@ def glm(
     refusals.refuse_collinearity(layout, problem)
     maximum = attempt(problem, steps=_USUAL_STEPS)
     if maximum is None:
-        refusals.refuse_separation(layout, problem)
+        refusals.refuse_separation(layout)
         maximum = maximise(problem)
     refusals.refuse_degenerate_spread(layout, problem, maximum)
     fit = GlmFit(layout, problem, maximum)

@@ -19,13 +19,13 @@ from bayeslogit.errors import (
     warn,
 )
 from bayeslogit.files import PathLike, check_destination
-from bayeslogit.fit import storage
+from bayeslogit.fit import report, storage
 from bayeslogit.fit.attempts import sample_with_retries
 from bayeslogit.fit.bayesian import Fit
 from bayeslogit.fit.changes import changes
 from bayeslogit.fit.recipes import from_recipe, full_recipe
 from bayeslogit.model import Description, describe
-from bayeslogit.posterior import dispersion, display
+from bayeslogit.posterior import display
 from bayeslogit.posterior.heading import model_heading
 from bayeslogit.posterior.options import known_options, refuse_unknown, switch, whole_number
 from bayeslogit.priors import Prior
@@ -164,7 +164,7 @@ class Model:
             fit = self._sample(settings)
         else:
             fit = self._load_or_sample(settings, file, any_seed=seed is None)
-        for text in dispersion.cautions(fit):
+        for text in report.cautions(fit):
             warn(text, DataWarning)
         if not fit.diagnostics.ok:
             warn(fit.diagnostics.advice, ConvergenceWarning)

@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bayeslogit.posterior.dispersion import cautions
+from bayeslogit.posterior import dispersion, separated
 from bayeslogit.posterior.heading import fact_lines, model_heading
 from bayeslogit.posterior.parameters import population_effects
 
 if TYPE_CHECKING:
     from bayeslogit.fit.bayesian import Fit
+
+
+def cautions(fit: Fit) -> list[str]:
+    """Return what in the data spoils a fit, however well it was sampled."""
+    if fit.prior_only:
+        return []
+    return [*separated.cautions(fit.model.description), *dispersion.cautions(fit)]
 
 
 def fit_parts(fit: Fit) -> list[str | pd.DataFrame]:

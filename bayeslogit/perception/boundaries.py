@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from bayeslogit import digits
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError, BayesLogitWarning, warn
 from bayeslogit.families.links import LOG
@@ -170,7 +171,7 @@ def cautions(fit: Fitted, along: str, labels: Sequence[Any], found: list[Boundar
         ),
         "The curve crosses more than once, and this is the lowest crossing (`bl.boundary` takes "
         "within=(from, to) for another)": [one.several for one in found],
-        f"The crossing is an extrapolation, beyond the data's {low:g} to {high:g}": (
+        f"The crossing is an extrapolation, beyond the data's {digits.span(low, high)}": (
             shares["outside"] > 0.5
         ),
     }

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslogit import digits
 from bayeslogit.design.labels import Labels, as_labels, is_boolean
 from bayeslogit.design.matrices import Design
 from bayeslogit.design.variables import Evaluator
@@ -56,7 +57,7 @@ class Covariates:
         for name in names:
             held[name], words[name] = self._centre(name, self.scale(name), held) or (
                 held[name],
-                f"{name} at its mean, {held[name]:.6g}",
+                f"{name} at its mean, {digits.label(held[name])}",
             )
         # In log(x / z), one column makes up the difference once the other is settled.
         for name in names:
@@ -172,7 +173,7 @@ class Covariates:
         tolerance = _ROUNDING * (np.ptp(ends) + 1e-3 * abs(target))
         plain = isinstance(scale.node, Name)
         if plain and len(ends) == 2:
-            return target, f"{name} {meaning}, {target:.6g}"
+            return target, f"{name} {meaning}, {digits.label(target)}"
         if plain or (len(others) > 1 and abs(gap(held[name])[0]) <= tolerance):
             return None
         column = self.observed.numbers(name)[~np.isnan(scale.values)]
@@ -183,7 +184,7 @@ class Covariates:
             low, high = points[left : left + 2]
             x = brentq(lambda x: gap(x)[0], low, high, xtol=1e-300, rtol=1e-14, disp=False)
             if abs(gap(x)[0]) <= tolerance:  # It is not, at a pole or a step.
-                return x, f"{name} at {x:.6g}, where {scale.node} is {meaning}"
+                return x, f"{name} at {digits.label(x)}, where {scale.node} is {meaning}"
         return None
 
 

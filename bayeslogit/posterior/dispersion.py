@@ -77,7 +77,7 @@ def overdispersion(layout: Layout, expected: np.ndarray, leverage: np.ndarray) -
 def cautions(fit: Fitted) -> list[str]:
     """Return `overdispersion` of a Bayesian fit, from a few of its draws."""
     layout = fit.layout
-    if fit.prior_only or not has_fixed_variance(layout):
+    if not has_fixed_variance(layout):
         return []
     predictions = Predictions(layout, _thinned(fit.sets), layout.encoded)
 

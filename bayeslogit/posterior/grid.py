@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslogit import digits
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Layout
@@ -156,8 +157,8 @@ def _beyond_data(observed: Observed, chosen: Mapping[str, tuple]) -> list[str]:
         low, high = observed.data[name].min(), observed.data[name].max()
         if beyond := [value for value in chosen[name] if not low <= value <= high]:
             texts.append(
-                f"{name} = {listing(beyond)} is an extrapolation, beyond the data's {low:g} to "
-                f"{high:g}."
+                f"{name} = {listing(beyond)} is an extrapolation, beyond the data's "
+                f"{digits.span(low, high)}."
             )
     return texts
 
@@ -166,7 +167,8 @@ def _check_few_values(layout: Layout, name: str, choices: Mapping[str, tuple]) -
     if len(choices[name]) > MOST_VALUES and not _named_groups(layout, choices):
         raise BayesLogitError(
             f"{name!r} has {len(choices[name]):,} values, too many for a row each. Choose some, "
-            f"as in at={{{name!r}: [{choices[name][0]:.3g}, {choices[name][-1]:.3g}]}}."
+            f"as in at={{{name!r}: [{digits.label(choices[name][0])}, "
+            f"{digits.label(choices[name][-1])}]}}."
         )
 
 

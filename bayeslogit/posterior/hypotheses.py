@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslogit.digits import percent
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula import Call, Chain, Name, Node, Parentheses, evaluate, parse_expression
 from bayeslogit.formula.arithmetic import FUNCTIONS, as_numbers
@@ -96,8 +97,8 @@ def _evaluate(text: str, names: _Names) -> tuple[np.ndarray, np.ndarray | None]:
         )
     if not np.isfinite(values).all():
         raise tree.place.error(
-            f"This is undefined or infinite in {1 - np.isfinite(values).mean():.1%} of the draws. "
-            "Look for a division by zero, or a log or root of a negative value."
+            f"This is undefined or infinite in {percent(1 - np.isfinite(values).mean())} of the "
+            "draws. Look for a division by zero, or a log or root of a negative value."
         )
     return values, holds
 

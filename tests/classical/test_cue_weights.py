@@ -166,3 +166,29 @@ def test_simulated_responses_follow_their_stated_truth():
     table = weights(responses)
     assert ((table.ratio - truth.ratio).abs() < 4 * table.ratio_se).all()
     assert table["class"].equals(truth["class"])
+
+
+def scattered_listener():
+    rng = np.random.default_rng(4)
+    d = pd.DataFrame({"a": rng.normal(size=40), "b": rng.normal(size=40)})
+    d["n"] = np.where(d.a.abs() < 0.5, 30, 2)
+    return d.assign(k=rng.binomial(d.n, bl.inv_logit(d.a + 0.5 * d.b)))
+
+
+def test_counts_and_single_trials_have_the_same_two_sds():
+    d = scattered_listener()
+    long = d.loc[d.index.repeat(d.n)]
+    long = long.assign(y=long.groupby(level=0).cumcount() < long.k)
+    pd.testing.assert_frame_equal(
+        bl.grid_cue_weights(d, "k", ["a", "b"], trials="n"),
+        bl.grid_cue_weights(long, "y", ["a", "b"]),
+    )
+
+
+def test_a_wild_cue_value_is_not_taken_for_separation():
+    d = scattered_listener()
+    far = pd.concat([d, d[:1].assign(a=1e10, k=2, n=2)])
+    row = bl.grid_cue_weights(far, "k", ["a", "b"], trials="n", unit="raw").iloc[0]
+    exact = bl.glm("k | trials(n) ~ a + b", d).summary().estimate
+    assert not row.separated
+    np.testing.assert_allclose([row.a, row.b], exact[["a", "b"]], rtol=1e-6)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeslogit.classical.newton import Problem, balanced, orthonormal
+from bayeslogit.design.bases import balanced, orthonormal
 
 _TOLERANCE = 1e-8
 _ROWS_A_ROUND = 200
@@ -16,28 +16,32 @@ class Separation(NamedTuple):
     rows: np.ndarray  # Which rows they predict perfectly.
 
 
-def find_separation(problem: Problem, terms: Mapping[str, Sequence[int]]) -> Separation | None:
-    """Return the terms that separate the data, if any do. `terms` gives each one's columns."""
-    columns = set(range(problem.X.shape[1]))
-    rows = _separated_rows(problem, columns)
+def find_separation(
+    X: np.ndarray, ends: np.ndarray, terms: Mapping[str, Sequence[int]]
+) -> Separation | None:
+    """Return the terms that separate the data, if any do. `terms` gives each one's columns.
+
+    `ends` is 1 for a response at the top of its range, -1 at the bottom, and otherwise 0.
+    """
+    columns = set(range(X.shape[1]))
+    everywhere = np.ones(len(X), dtype=bool)
+    rows = _separated_rows(X, ends, everywhere)
     if not rows.any():
         return None
     needed: list[str] = []
     for term in reversed(list(terms)):
-        without = _separated_rows(problem, columns - set(terms[term]))
+        without = _separated_rows(X[:, sorted(columns - set(terms[term]))], ends, everywhere)
         if without.any():
             columns, rows = columns - set(terms[term]), without
         else:
             needed.insert(0, term)
     # One direction need not reveal every such row, but those of several directions add up.
-    while (more := _separated_rows(problem, columns, ignoring=rows)).any():
+    while (more := _separated_rows(X[:, sorted(columns)], ends, ~rows)).any():
         rows = rows | more
     return Separation(needed, rows)
 
 
-def _separated_rows(
-    problem: Problem, columns: set[int], ignoring: np.ndarray | None = None
-) -> np.ndarray:
+def _separated_rows(X: np.ndarray, ends: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """Find a change of coefficients that improves some rows' fit for ever and harms none.
 
     A row whose response is at the end of its range may move towards that end; any other must
@@ -45,17 +49,12 @@ def _separated_rows(
     """
     from scipy.optimize import linprog
 
-    counted = problem.observations > 0
-    if ignoring is not None:
-        counted = counted & ~ignoring
     found = np.zeros(len(counted), dtype=bool)
-    if not columns or not counted.any():
+    if not X.shape[1] or not ends[counted].any():
         return found
-    basis = orthonormal(balanced(problem.X[:, sorted(columns)]))[0][counted]
-    basis *= np.sqrt(len(counted))
-    ideal = problem.saturated[counted]
-    at_end = np.isinf(ideal)
-    gains = np.where(ideal < 0, -1, 1)[:, None] * basis
+    basis = orthonormal(balanced(X))[0][counted] * np.sqrt(len(counted))
+    at_end = ends[counted] != 0
+    gains = np.where(ends[counted] < 0, -1, 1)[:, None] * basis
     limits = np.vstack([gains, -gains[~at_end]])
     total_gain = gains[at_end].sum(axis=0)
     binding = np.zeros(len(limits), dtype=bool)
