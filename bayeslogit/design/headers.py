@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ def why_absent(name: str, frame: pd.DataFrame, remedies: Remedies) -> str:
         texts = [cell.strip() for cell in (*index, *cells[1:]) if isinstance(cell, str)]
         separator = next(filter(None, (_separator(name, text, ";\t|") for text in texts)), None)
         if separator or name in texts:
-            if not _could_be_header(row, cells, frame):
+            if _is_only_a_label(name, row, frame):
                 break
             if frame.columns.dtype.kind == "i" and row == 0:
                 return "That name is in its first row. Read the file again with `header=0`."
@@ -81,16 +82,12 @@ def _separator(name: str, text: str, separators: str) -> str | None:
     return None
 
 
-def _could_be_header(row: int, cells: tuple[object, ...], frame: pd.DataFrame) -> bool:
-    """A name may be just a label, as in a long table. Then it has numbers beside it, or recurs."""
-    if any(isinstance(cell, int | float) and cell == cell for cell in cells[1:]):
-        return False
-    later = frame.iloc[row + 1 : row + 1 + _SEARCHED, :_SEARCHED]
-    recurs = [
-        isinstance(cell, str) and (column.astype(str) == cell).mean() > 0.2
-        for cell, (_, column) in zip(cells[1:], later.items(), strict=True)
-    ]
-    return not any(recurs)
+def _is_only_a_label(name: str, row: int, frame: pd.DataFrame) -> bool:
+    """A name that is a label, as in a long table, stands among numbers or keeps recurring."""
+    below = frame.iloc[row : row + _SEARCHED, :_SEARCHED]
+    numbers = sum(isinstance(cell, Real) and cell == cell for cell in below.iloc[0])
+    recurrences = (below.iloc[1:].map(str) == name).to_numpy().sum()
+    return numbers >= below.shape[1] / 2 or recurrences > len(below) / 5
 
 
 @dataclass(frozen=True, eq=False)

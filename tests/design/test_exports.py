@@ -67,6 +67,11 @@ def test_extra_header_rows_are_skipped_as_told(library, formula, family, above, 
     assert_clean(formula, family, read(library, text, **options_in(offered(message)[0])))
 
 
+def test_a_title_is_found_after_columns_were_added():
+    data = read(pd, "Experiment 1,,,\n" + HEADER + BODY).assign(file="a.csv", session=1)
+    assert "`skiprows=1`" in said(bl.Model, "rt ~ cond", data)[1]
+
+
 def test_a_title_above_blank_lines_or_another_separator():
     text = "Experiment 1;;;\n\nSession 2;;;\n\n" + (HEADER + BODY).replace(",", ";")
     message = said(bl.Model, "rt ~ cond", read(pd, text))[1]
