@@ -14,8 +14,9 @@ from bayeslogit.classical.cautions import find_cautions
 from bayeslogit.classical.glm_statistics import GlmStatistics
 from bayeslogit.classical.likelihood_ratio import drop_terms, profile_limit
 from bayeslogit.classical.newton import Maximum, Problem
+from bayeslogit.design.labels import listing
 from bayeslogit.digits import figure, percent, rounded
-from bayeslogit.errors import BayesLogitError
+from bayeslogit.errors import BayesLogitError, DataWarning, warn
 from bayeslogit.families.links import LOG, LOGIT
 from bayeslogit.model import Layout
 from bayeslogit.posterior import display, limits
@@ -30,6 +31,8 @@ from bayeslogit.posterior.named import At, By
 from bayeslogit.posterior.options import known_options, one_of
 from bayeslogit.posterior.separated import term_columns
 from bayeslogit.posterior.summaries import DeltaSummariser, critical_value
+
+_LARGEST_LOG = np.log(np.finfo(float).max)
 
 Result = TypeVar("Result", bound=Estimates)
 
@@ -101,10 +104,15 @@ class GlmFit(GlmStatistics, Fitted):
                 f"Coefficients are log odds ratios only under the logit link, and this fit's is "
                 f"{self.problem.link.name}. Use `.summary()`."
             )
-        with np.errstate(over="ignore"):
-            return np.exp(
-                self.summary(interval=interval, prob=prob)[["estimate", "lower", "upper"]]
+        logs = self.summary(interval=interval, prob=prob)[["estimate", "lower", "upper"]]
+        if (beyond := (logs.abs() > _LARGEST_LOG).any(axis=1)).any():
+            warn(
+                f"The odds for {listing(logs.index[beyond])} are too extreme to hold, and show as "
+                "0 or inf. Write far or fine predictors as center(x) or scale(x).",
+                DataWarning,
             )
+        with np.errstate(over="ignore"):
+            return np.exp(logs)
 
     def fixef(self) -> Estimates:
         """Return the coefficients, for plotting or for arithmetic by the delta method."""
@@ -184,7 +192,7 @@ class GlmFit(GlmStatistics, Fitted):
     @cached_property
     def cautions(self) -> list[str]:
         """What plainly spoils this fit, as `glm` warned of it."""
-        return find_cautions(self, self.summary())
+        return find_cautions(self)
 
     def _report(self) -> list[str | pd.DataFrame]:
         deviance, null = (

@@ -158,8 +158,14 @@ class GlmStatistics:
         )
         at = single.at(self.maximum.at.eta[rows], dict(self.maximum.at.parameters))
         bins = None if bins is None else whole_number("bins", bins, 1, int(trials.count.sum()))
-        table = bin_residuals(x[rows], _residuals(single, at, kind), trials.count, bins)
-        return BinnedResiduals(table, label, f"mean {kind} residual")
+        score, _, information = problem.likelihood.derivatives(single.y, at)
+        scores = (
+            None if problem.likelihood.least_squares else np.stack([single.y, score, information])
+        )
+        table, band = bin_residuals(
+            x[rows], _residuals(single, at, kind), trials.count, bins, scores
+        )
+        return BinnedResiduals(table, band, label, f"mean {kind} residual")
 
     @property
     def _parameter_count(self) -> int:

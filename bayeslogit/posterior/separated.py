@@ -6,6 +6,9 @@ from bayeslogit.design.labels import listing
 from bayeslogit.design.separation import find_separation
 from bayeslogit.model import Description, Layout
 
+_BOUNDED = ("binary", "count")
+_MOST_COLUMNS = 60  # With more, the search could take longer than sampling.
+
 
 def term_columns(layout: Layout) -> dict[str, range]:
     """Return the positions of each term's columns."""
@@ -16,7 +19,7 @@ def term_columns(layout: Layout) -> dict[str, range]:
 def separation(layout: Layout) -> tuple[str, list[str]] | None:
     """Describe any separation in a design of full rank, and name the coefficients at fault."""
     response, kind = layout.response, layout.family.kind
-    if kind not in ("binary", "count"):
+    if kind not in _BOUNDED:
         return None
     most = np.inf if kind == "count" else 1 if response.trials is None else response.trials
     ends = (response.y == most).astype(int) - (response.y == 0)
@@ -36,7 +39,9 @@ def separation(layout: Layout) -> tuple[str, list[str]] | None:
 
 def cautions(model: Description) -> list[str]:
     """Return a caution if separation leaves a default prior to settle an effect's size."""
-    if model.family.kind not in ("binary", "count") or model.collinearity("mu"):
+    if model.family.kind not in _BOUNDED or model.predictors["mu"].width > _MOST_COLUMNS:
+        return []
+    if model.collinearity("mu"):  # It has its own warning.
         return []
     found = separation(model)
     if found is None or not model.priors.loc[found[1], "default"].any():

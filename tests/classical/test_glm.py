@@ -242,3 +242,19 @@ def test_every_family_reports_with_and_without_each_part(data, left, family, lin
     assert fit.binned_residuals().table.n.sum() == fit.layout.response.frequencies.sum()
     for table in (fit.predict().table, fit.means(scale="response").table, fit.fixef().table):
         assert ((table.lower <= table.estimate) & (table.estimate <= table.upper)).all()
+
+
+def test_bins_at_the_ends_of_a_steep_curve_are_no_sign_of_misfit():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-8, 8, 10_000)
+    d = pd.DataFrame({"x": x, "y": rng.random(len(x)) < bl.inv_logit(x)})
+    fit = bl.glm("y ~ x", d)
+    binned = fit.binned_residuals()
+    assert binned.misfits <= stats.binom.isf(1e-3, len(binned.table), 0.05)
+    lowest = fit.predict().table.estimate.nsmallest(100)
+    assert binned.band[0] == pytest.approx(2 * np.sqrt(lowest @ (1 - lowest)) / 100)
+
+
+def test_odds_too_extreme_to_hold_are_named(data):
+    with pytest.warns(bl.DataWarning, match="'Intercept'.*center"):
+        bl.glm("y ~ I(x + 2000)", data).odds_ratios()
