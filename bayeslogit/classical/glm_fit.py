@@ -64,7 +64,7 @@ class GlmFit(GlmStatistics, Fitted):
         if self.problem.likelihood.least_squares:
             sigma = np.sqrt(self._dispersion)
             return {"sigma": (sigma, sigma / np.sqrt(2 * self._df))}
-        others, at, step = {}, self.maximum.at, 1e-3
+        others, at, step = {}, self.maximum.at, 1e-2
         for name, value in at.parameters.items():
             nearby = (replace(at, parameters={name: value * (1 + way)}) for way in (step, -step))
             fall = 2 * self.loglik - sum(map(self.problem.loglik, nearby))

@@ -13,7 +13,11 @@ from bayeslogit.families.counts import NEGBINOMIAL, POISSON
 from bayeslogit.families.links import CLOGLOG, LOGIT, PROBIT
 
 Arrays = tuple[np.ndarray, ...]
-LARGEST_SHAPE = 1e5  # Past it, the score for the shape is lost in rounding error.
+
+
+def largest_shape(y: np.ndarray) -> float:
+    """Return the shape past which counts are as good as Poisson, and its score is mere rounding."""
+    return max(1e5, 100 * float(y.mean()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +84,9 @@ def _best_shape(y: np.ndarray, at: Conditional, weights: np.ndarray) -> dict:
         gain = special.digamma(y + shape) - special.digamma(shape)
         return weights @ (gain - np.log1p(rate / shape) + (rate - y) / (shape + rate))
 
-    limit = np.log(LARGEST_SHAPE)
+    limit = np.log(largest_shape(y))
     if score(limit) >= 0:
-        return {"shape": LARGEST_SHAPE}
+        return {"shape": largest_shape(y)}
     return {"shape": np.exp(brentq(score, -2 * limit, limit, xtol=1e-10))}
 
 

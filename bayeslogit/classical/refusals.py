@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeslogit.classical.likelihoods import LARGEST_SHAPE
+from bayeslogit.classical.likelihoods import largest_shape
 from bayeslogit.classical.newton import Maximum, Problem
 from bayeslogit.design.bases import balanced
 from bayeslogit.design.labels import listing
@@ -70,7 +70,7 @@ def refuse_separation(layout: Layout) -> None:
 
 
 def refuse_degenerate_spread(layout: Layout, problem: Problem, maximum: Maximum) -> None:
-    if maximum.at.parameters.get("shape") == LARGEST_SHAPE:
+    if maximum.at.parameters.get("shape") == largest_shape(problem.y):
         raise DataError(
             f"{layout.response_name!r} varies no more than Poisson counts do, so the estimate of "
             f"`shape` is infinite. Use family='poisson', {_REMEDY}"

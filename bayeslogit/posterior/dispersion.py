@@ -1,7 +1,7 @@
 """Whether counts vary more than a poisson, binomial or multinomial model allows.
 
-The statistic is Pearson's, less the part that is linear in the residual. Rows are
-weighted by 1 / (variance + 1), so that one unlikely event is no alarm.
+The statistic is Pearson's, less the part that is linear in the residual. Rows are weighted by
+1 / (variance + 1), so that one unlikely event is no alarm.
 """
 
 from dataclasses import replace

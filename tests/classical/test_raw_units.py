@@ -140,3 +140,12 @@ def test_wilson_regression_and_cue_weights_take_raw_units():
             for rows in (moved, d)
         )
         np.testing.assert_allclose(raw.ratio * 1e18, standard.ratio, rtol=1e-6)
+
+
+def test_huge_counts_with_a_little_extra_variance_have_a_shape():
+    # Counts this large are normal, so the estimates are those of a mean and a variance.
+    y = np.random.default_rng(0).negative_binomial(1e6, 1 / 11, 200)
+    shape = bl.glm("y ~ 1", pd.DataFrame({"y": y}), family="negbinomial").predict(dpar="shape")
+    excess, row = y.var() - y.mean(), shape.table.iloc[0]
+    assert row.estimate == pytest.approx(y.mean() ** 2 / excess, rel=1e-3)
+    assert row.se == pytest.approx(row.estimate * np.sqrt(2 / 200) * y.var() / excess, rel=0.01)
