@@ -160,7 +160,7 @@ def test_chance_is_allowed_for_among_many_rhats(count, high, ok):
         ({"data": D[1:]}, "96 rows, now 95"),
         ({"data": D.assign(f=pd.Categorical(D.f, ["b", "a", "c"]))}, r"its data \('f'\)"),
         ({"prior": [bl.prior("normal(0, 1)")]}, "its priors"),
-        ({"family": "poisson"}, "its family"),
+        ({"family": "negbinomial"}, "its family"),
         ({"contrasts": "sum"}, "its contrasts"),
         ({"seed": 2}, "`seed`"),
         ({"prior_only": True}, "`prior_only`"),
