@@ -67,11 +67,11 @@ def _pymc_prior(prior: Distribution, *, positive: bool = False) -> list[Any]:
 def _bambi_request(case: Case) -> dict[str, Any]:
     description = bl.Model(case.formula, case.frame(), **case.options).description
     spec, request = description.spec, {"renamed": {}} | BAMBI[case.name]
-    intercept, *slopes = spec.predictors[0].priors
+    intercept, *slopes = map(description.prior.single, description.coefficient_names("mu"))
     (slope,) = set(slopes)
     priors = {"Intercept": _pymc_prior(intercept), "common": _pymc_prior(slope)}
     for block in spec.blocks:
-        sigma = _pymc_prior(*block.sd_priors, positive=True)
+        sigma = _pymc_prior(*block.covariances[0].sd_priors, positive=True)
         priors[f"1|{block.group}"] = ["Normal", {"mu": 0, "sigma": sigma}]
     for theirs, ours in request["renamed"].items():
         priors[theirs] = _pymc_prior(spec.constants[ours], positive=True)

@@ -9,6 +9,16 @@ matrix[m, m] whitener = rep_matrix(0, m, m);
 whitener += mdivide_left_tri_low(L, identity_matrix(m));
 vector[m] sds = rep_vector(0, m);
 sds += segment(signed_sd, at_sd, m);
+if (is_rotated[k]) {
+  // A rotation keeps the covariance's determinant, and a density on it is one on the SDs and the
+  // correlations over the SDs' product to the power m. So only the SDs' ratios enter.
+  vector[m] own = segment(sd_group, at_sd, m);
+  matrix[m, m] root = rep_matrix(0, m, m);
+  root += block(rotation, at_sd, 1, m, m) * diag_pre_multiply(sds, L);
+  vector[m] ratio = sqrt(rows_dot_self(root)) ./ own;
+  sd_ratio[at_sd:(at_sd + m - 1)] = ratio;
+  jacobian += -(m + 2 * (lkj_eta[k] - 1)) * sum(log(ratio));
+}
 
 // Each row of a level's precision is bordered by the data's pull and the helpers' coupling.
 int width = m + 1 + r;

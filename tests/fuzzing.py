@@ -116,8 +116,11 @@ def result_or_refusal():
 def assert_sound(model):
     spec = model.spec
     priors = [*spec.threshold_priors, *spec.constants.values()]
-    priors += [prior for part in spec.predictors for prior in part.priors]
-    priors += [prior for block in spec.blocks for prior in block.sd_priors]
+    priors += [p for block in spec.blocks for one in block.covariances for p in one.sd_priors]
+    joint = spec.coefficient_prior
+    assert np.isfinite([joint.centre, joint.scale]).all()
+    assert np.isfinite(np.linalg.slogdet(joint.matrix / joint.scale[:, None])[1])
+    assert len(model.priors) >= len(joint.scale)
     assert all(np.isfinite(p.arguments).all() and p.arguments[-1] > 0 for p in priors)
     again, backwards = rebuild(model.recipe, model.data), model.encode(model.data[::-1])
     for part in spec.predictors:

@@ -19,7 +19,7 @@ def random_draws(description, chains=2, draws=150, seed=0, spread=0.1):
     def block_draws(block):
         size = len(block.coefficients)
         cor = np.tile(np.eye(size), (*shape, 1, 1))
-        for i, j in description.cor_names(block).values():
+        for i, j in description.cor_names(block, implied=True).values():
             cor[..., i, j] = cor[..., j, i] = np.tanh(around()) / (size - 1)
         return BlockDraws(np.exp(around(size)), cor, around(len(block.levels), size))
 

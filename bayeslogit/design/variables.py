@@ -1,5 +1,6 @@
 """The values of a formula's variables. Transforms remember what the training data taught them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ from bayeslogit.design.frames import Table
 from bayeslogit.design.labels import Labels, Values, as_labels, known_codes, listing
 from bayeslogit.design.numerals import text_error
 from bayeslogit.errors import DataError
-from bayeslogit.formula import Call, Constant, Name, Node, evaluate
+from bayeslogit.formula import Call, Chain, Constant, Name, Node, evaluate
 from bayeslogit.formula.arithmetic import FUNCTIONS, constant_value
 
 MAX_POLYNOMIAL_DEGREE = 20
 
 _FACTOR_CALLS = ("factor", "as.factor", "C")
+_SHIFTS = ("center", "scale", "rescale")
 # Each transform's arguments after the first, in order.
 _OPTIONS = {
     "I": (),
@@ -24,7 +26,12 @@ _OPTIONS = {
     **dict.fromkeys(_FACTOR_CALLS, ()),
 }
 
-Memory = dict[Node, Any]  # By call: the centre and spread, or the polynomial basis.
+# A level of zero is infinitely far down a log axis, and is put this many ranges down it.
+_CATCH_DISTANCE = 200
+
+Memory = dict[Any, Any]  # By call: the centre and spread, or the polynomial basis.
+# Lists, in a memory, the terms in which the log of zero is a catch trial and not a mistake.
+CATCH_AXES = "catch axes"
 
 
 def factor_column(node: Node) -> str | None:
@@ -33,6 +40,19 @@ def factor_column(node: Node) -> str | None:
         case Call(function=function, arguments=(Name(name=name),)) if function in _FACTOR_CALLS:
             return name
     return None
+
+
+def log_axes(nodes: Iterable[Node]) -> set[Node]:
+    """Return the variables, or what they centre or scale, that are linear in one logarithm."""
+    axes = set()
+    for node in nodes:
+        while isinstance(node, Call) and node.function in _SHIFTS and node.arguments:
+            node = node.arguments[0]
+        calls = [part.function for part in node.walk() if isinstance(part, Call)]
+        signs = {sign for part in node.walk() if isinstance(part, Chain) for sign in part.operators}
+        if calls[calls[:1] == ["I"] :] in (["log"], ["log2"], ["log10"]) and signs <= set("+-*/"):
+            axes.add(node)
+    return axes
 
 
 def least_columns(node: Node) -> int:
@@ -92,6 +112,8 @@ class Evaluator:
                 result = np.full(self.rows, result)
             if result.dtype.kind not in "if":
                 return as_labels(result)
+        if node in self._memory.get(CATCH_AXES, ()):
+            result = self._with_catch_trials(node, result)
         undefined = ~np.isfinite(result.reshape(self.rows, -1)).all(axis=1)
         if self.finite and undefined.any():
             raise DataError(
@@ -99,6 +121,25 @@ class Evaluator:
                 f"{self._at(node, undefined)}. Drop or correct those rows, or change the transform."
             )
         return result
+
+    def catch_trials(self, nodes: Iterable[Node]) -> np.ndarray:
+        """Return a mask of the rows in which any of these is infinite, but for a stand-in."""
+        found = np.zeros(self.rows, dtype=bool)
+        for node in {part for whole in nodes for part in whole.walk()}:
+            if (ends := self._memory.get((CATCH_AXES, node))) is not None:
+                found |= np.isin(self.numbers(node), ends)
+        return found
+
+    def _with_catch_trials(self, node: Node, values: np.ndarray) -> np.ndarray:
+        finite = values[np.isfinite(values)]
+        if (CATCH_AXES, node) not in self._memory:
+            if values.ndim > 1 or len(finite) == 0 or np.ptp(finite) == 0:
+                return values
+            # From the range, which is the same for counts and for single trials.
+            reach = _CATCH_DISTANCE * np.ptp(finite)
+            self._memory[CATCH_AXES, node] = finite.min() - reach, finite.max() + reach
+        low, high = self._memory[CATCH_AXES, node]
+        return np.nan_to_num(values, nan=np.nan, neginf=low, posinf=high)
 
     def _vector(self, node: Node) -> np.ndarray:
         values = self.values(node)
@@ -124,7 +165,8 @@ class Evaluator:
             raise call.place.error(f"{call.function}() must be a term of its own.")
         x = self._two_labels(argument) if call.function == "rescale" else self.numbers(argument)
         if call not in self._memory:
-            self._memory[call] = _centre_and_spread(call, x, options)
+            on_axis = x[~self.catch_trials([argument])]
+            self._memory[call] = _centre_and_spread(call, on_axis, options)
         centre, spread = self._memory[call]
         return (x - centre) / spread
 

@@ -11,8 +11,15 @@ from bayeslogit.families.counts import is_count
 from bayeslogit.families.links import CLOGLOG, LOGIT, PROBIT, ProbabilityLink
 from bayeslogit.families.record import Conditional, Family, Parameter
 
+# The priors suit constant stimuli. model/asymptotes.py has those for other designs.
 GUESS = Parameter(
-    "guess", LOGIT, 0.03, prior="beta(1.5, 20)", intercept_prior="normal(-3, 1)", skew=1
+    "guess",
+    LOGIT,
+    0.03,
+    prior="beta(1.5, 20)",
+    intercept_prior="normal(-3, 1)",
+    is_asymptote=True,
+    skew=1,
 )
 LAPSE = replace(GUESS, name="lapse")
 

@@ -10,7 +10,7 @@ from bayeslogit.families.record import Conditional, Family, Parameter
 
 SIGMA = Parameter("sigma", LOG, typical=1.0, is_scale=True)
 NU = Parameter(
-    "nu", LOG_ABOVE_ONE, typical=10.0, prior="gamma(2, 0.1)", intercept_prior="student_t(3, 0, 2.5)"
+    "nu", LOG_ABOVE_ONE, typical=10.0, prior="gamma(2, 0.1)", intercept_prior="normal(2.7, 0.8)"
 )
 
 
@@ -66,6 +66,7 @@ STUDENT = replace(
     GAUSSIAN,
     name="student",
     parameters=(SIGMA, NU),
+    has_heavy_tails=True,
     log_density=_student_log_density,
     draw=lambda rng, at: (
         at.eta + at.parameters["sigma"] * rng.standard_t(at.parameters["nu"], at.eta.shape)

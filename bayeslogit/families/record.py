@@ -28,6 +28,7 @@ class Parameter:
     intercept_prior: str | None = None  # The default with a formula. None: as for `prior`.
     fixed: float | None = None  # Its value unless the user gives it a formula.
     is_scale: bool = False  # Whether it is in the units of the main linear predictor.
+    is_asymptote: bool = False  # Whether it is a rate that the curve approaches at one end.
     skew: int = 0  # 1 if data often bound it only from above, -1 only from below.
 
 
@@ -55,6 +56,7 @@ class Family:
     links: tuple[Link, ...]  # The first is the default.
     parameters: tuple[Parameter, ...] = ()
     has_trials: bool = False
+    has_heavy_tails: bool = False  # It is Student's t, with `sigma` and `nu`.
     support: str  # Completes "the response must be ...".
     in_support: Callable[[np.ndarray], np.ndarray]
     log_density: Callable[[np.ndarray, Conditional], np.ndarray]

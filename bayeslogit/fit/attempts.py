@@ -2,20 +2,58 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bayeslogit.errors import SamplerError
 from bayeslogit.model import Layout
 from bayeslogit.model.draws import Draws
 from bayeslogit.model.spec import Spec
-from bayeslogit.posterior.diagnostics import Diagnostics, diagnose
+from bayeslogit.posterior.diagnostics import (
+    Diagnostics,
+    Place,
+    diagnose,
+    effects_at,
+    slowest_effects,
+)
+from bayeslogit.posterior.parameters import Named, summary_parameters
 from bayeslogit.sampler import Settings, sample
 
 MOST_RETRIES = 2
+_MARGIN = 0.5  # posterior SDs
 
 
 @dataclass(frozen=True)
 class Attempt:
     draws: Draws
     diagnostics: Diagnostics
+
+
+@dataclass(frozen=True)
+class Visit:
+    """Where each of an attempt's chains spent its time, kept in case its draws are not."""
+
+    places: list[Place]
+    deciles: Named  # the first and the last, by chain
+
+    @classmethod
+    def of(cls, layout: Layout, draws: Draws) -> "Visit":
+        places = slowest_effects(draws)
+        named = summary_parameters(layout, draws) | effects_at(layout, draws, places)
+        deciles = np.quantile(list(named.values()), [0.1, 0.9], axis=2).swapaxes(0, 1)
+        return cls(places, dict(zip(named, deciles, strict=True)))
+
+    def beyond(self, layout: Layout, draws: Draws) -> str | None:
+        """Say where a chain spent a tenth of its time, if that is well beyond all these draws."""
+        named = summary_parameters(layout, draws) | effects_at(layout, draws, self.places)
+        worst, found = _MARGIN, None
+        for name, values in named.items():
+            deciles = self.deciles[name].ravel()
+            outside = np.maximum(values.min() - deciles, deciles - values.max())
+            if outside.max() > worst * values.std() > 0:
+                worst = outside.max() / values.std()
+                there = deciles[outside.argmax()]
+                found = f"{name} was near {there:.3g}, and is near {np.median(values):.3g} now"
+        return found
 
 
 def sample_with_retries(layout: Layout, spec: Spec, settings: Settings) -> Attempt:
@@ -27,8 +65,10 @@ def sample_with_retries(layout: Layout, spec: Spec, settings: Settings) -> Attem
 
     best, best_number = run(settings), 1
     history: list[str] = []
+    visits: dict[int, Visit] = {}
     latest, retries, promising = best.diagnostics, 0, True
     while retries < MOST_RETRIES and promising and best.diagnostics.worth_retrying:
+        visits = visits or {1: Visit.of(layout, best.draws)}
         settings, retries = settings.more_careful(mixed_well=latest.mixed_well), retries + 1
         history.append(
             f"Attempt {retries} had {latest.figures}, so it was retried with {settings.describe()}."
@@ -38,12 +78,12 @@ def sample_with_retries(layout: Layout, spec: Spec, settings: Settings) -> Attem
         except (SamplerError, MemoryError, OSError) as error:
             history.append(f"Attempt {retries + 1} failed: {error}")
             break
-        # Smaller steps go on helping with divergences; for the rest, only if they just did.
-        promising = (
-            attempt.diagnostics.divergences > 0
-            or attempt.diagnostics.min_ess > 1.5 * latest.min_ess
-        )
-        latest = attempt.diagnostics
+        visits[retries + 1] = Visit.of(layout, attempt.draws)
+        # Smaller steps go on helping with divergences, and longer chains with noise.
+        found = attempt.diagnostics
+        promising = found.divergences > 0 or not found.plainly_disagree
+        promising |= found.min_ess > 1.5 * latest.min_ess
+        latest = found
         if latest.badness < best.diagnostics.badness:
             best, best_number = attempt, retries + 1
         del attempt  # A large model's draws are too big to hold three of.
@@ -52,4 +92,11 @@ def sample_with_retries(layout: Layout, spec: Spec, settings: Settings) -> Attem
             history.append(f"Attempt {retries + 1} had {latest.figures}.")
     if retries:
         history.append(f"The draws are those of attempt {best_number}.")
-    return Attempt(best.draws, replace(best.diagnostics, retries=retries, history=tuple(history)))
+    elsewhere = [
+        f"Attempt {number} may have found another mode: {where}."
+        for number, visit in visits.items()
+        if (where := visit.beyond(layout, best.draws))
+    ]
+    modes = (*best.diagnostics.modes, *elsewhere)
+    diagnostics = replace(best.diagnostics, retries=retries, history=tuple(history), modes=modes)
+    return Attempt(best.draws, diagnostics)

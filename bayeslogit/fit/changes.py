@@ -31,9 +31,17 @@ def _model_changes(old: Description, new: Description) -> list[str]:
     if old.response.categories != new.response.categories:
         changed.append("the coding of its response")
     # Default priors follow the model and the data, so they are news only if nothing else is.
-    if not changed and not old.priors["prior"].equals(new.priors["prior"]):
+    if not changed and _asked_for(old) != _asked_for(new) and priors_differ(old, new):
         changed.append("its priors")
     return changed
+
+
+def _asked_for(description: Description) -> tuple[object, ...]:
+    return description.default_priors, [one and one.distribution for one in description.chosen]
+
+
+def priors_differ(old: Description, new: Description) -> bool:
+    return not old.priors["prior"].equals(new.priors["prior"])
 
 
 def _same_column(old: Description, new: Description, name: str) -> bool:

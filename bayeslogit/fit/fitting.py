@@ -22,7 +22,7 @@ from bayeslogit.files import PathLike, check_destination
 from bayeslogit.fit import report, storage
 from bayeslogit.fit.attempts import sample_with_retries
 from bayeslogit.fit.bayesian import Fit
-from bayeslogit.fit.changes import changes
+from bayeslogit.fit.changes import changes, priors_differ
 from bayeslogit.fit.recipes import from_recipe, full_recipe
 from bayeslogit.model import Description, describe
 from bayeslogit.posterior import display
@@ -180,7 +180,8 @@ class Model:
             saved = storage.read(path)
             changed = changes(saved, self.description, settings, any_seed)
             if not changed:
-                return Fit(self, saved.draws, saved.settings, saved.diagnostics)
+                model = self._as_saved(saved.description, path)
+                return Fit(model, saved.draws, saved.settings, saved.diagnostics)
             del saved
             warn(
                 f"The fit in {path} differs in {', '.join(changed)}. Fitting again to replace it.",
@@ -193,6 +194,18 @@ class Model:
         except StorageError as error:
             warn(f"{error} The fit is finished: keep it with `fit.save(path)`.", BayesLogitWarning)
         return fit
+
+    def _as_saved(self, saved: Description, path: PathLike) -> Model:
+        """Return this model with the default priors of the release that saved it."""
+        if priors_differ(saved, self.description):
+            warn(
+                f"The fit in {path} has the default priors of another release, and keeps them. "
+                "To fit with today's, choose another file.",
+                BayesLogitWarning,
+            )
+        elif len(saved.blocks) == len(self.description.blocks):
+            return self
+        return _rebuilt(full_recipe(saved), self.description.data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Far smaller than the design matrices, which are made again on arrival.

@@ -1,46 +1,64 @@
 """A model as plain values, from which any release builds the very same model."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.model import Description, rebuild
+from bayeslogit.priors.defaults import Defaults, PredictorDefaults
 from bayeslogit.priors.distribution import Distribution
 
 _PROBED_ROWS = 8
 
 
+def _written(law: Distribution) -> list[Any]:
+    return [law.name, *map(float, law.arguments)]
+
+
+def _read(written: list[Any]) -> Distribution:
+    return Distribution(written[0], tuple(written[1:]))
+
+
 def full_recipe(description: Description) -> dict[str, Any]:
     """Return the recipe with its default priors written out, since defaults may change."""
-    defaults = {
-        target.name: [target.default.name, *map(float, target.default.arguments)]
+    given, defaults = description.prior.given, description.prior.defaults
+    single = {
+        target.names[0]: _written(given[target.names[0]])
         for target, stated in zip(description.targets, description.chosen, strict=True)
-        if stated is None
+        if stated is None and target.names[0] in given
     }
-    return description.recipe | {"defaults": defaults}
+    default_set = {
+        "predictors": {
+            name: list(map(_written, (one.level, one.effect, one.variation)))
+            for name, one in defaults.predictors.items()
+        },
+        "constants": {name: _written(law) for name, law in defaults.constants.items()},
+        "cor": _written(defaults.cor),
+        "standardised": defaults.standardised,
+    }
+    return description.recipe | {"defaults": single, "default_set": default_set}
 
 
 def from_recipe(recipe: Mapping[str, Any], data: pd.DataFrame) -> Description:
-    description = rebuild(recipe, data, screen=False)  # A later check must not lock a fit away.
-    defaults = {
-        name: Distribution(kind, tuple(arguments))
-        for name, (kind, *arguments) in recipe["defaults"].items()
-    }
-    targets = tuple(
-        target if stated else replace(target, default=defaults[target.name])
-        for target, stated in zip(description.targets, description.chosen, strict=True)
-    )
-    return description if targets == description.targets else replace(description, targets=targets)
+    defaults = None
+    if written := recipe.get("default_set"):  # Format 1 has a single default for every parameter.
+        defaults = Defaults(
+            {n: PredictorDefaults(*map(_read, one)) for n, one in written["predictors"].items()},
+            {name: _read(law) for name, law in written["constants"].items()},
+            _read(written["cor"]),
+            written["standardised"],
+        )
+    single = {name: _read(law) for name, law in recipe["defaults"].items()}
+    # A later check of the data must not lock a fit away.
+    return rebuild(recipe, data, defaults, single, screen=False)
 
 
 def coding_probe(description: Description) -> list[float]:
     """Return a few rows as they are coded, to tell if another release codes them differently."""
-    spec = description.spec
-    arrays = [spec.response.y]
-    arrays += [part for predictor in spec.predictors for part in (predictor.X, predictor.offset)]
-    arrays += [part for block in spec.blocks for part in (block.Z, block.codes)]
-    rows = np.linspace(0, len(spec.response.y) - 1, _PROBED_ROWS).astype(int)
+    coded, y = description.encoded, description.response.y
+    arrays = [y, *(part for name in coded.X for part in (coded.X[name], coded.offset[name]))]
+    arrays += [part for block in coded.blocks if block for part in (block.Z, block.codes)]
+    rows = np.linspace(0, len(y) - 1, _PROBED_ROWS).astype(int)
     return np.concatenate([array[rows].ravel() for array in arrays], dtype=float).tolist()

@@ -27,7 +27,7 @@ from bayeslogit.sampler import Settings
 if TYPE_CHECKING:
     from bayeslogit.fit.bayesian import Fit
 
-FORMAT = 1
+FORMAT = 2
 # The settings that shape the draws.
 OPTIONS = ("chains", "draws", "warmup", "seed", "adapt_delta", "prior_only")
 _FORMAT_KEY = "bayeslogit_format"
@@ -57,7 +57,7 @@ def _serialise(fit: Fit) -> memoryview:
 
     description, tree = fit.model.description, data_tree(fit)
     frame, columns = encode_frame(description.data)
-    scalars = summary_parameters(description, fit.sets)
+    scalars = summary_parameters(description, fit.sets, implied=True)
     names, groups = variable_names(description, scalars)
     settings = fit.settings and {name: getattr(fit.settings, name) for name in OPTIONS}
     record = {
@@ -67,6 +67,7 @@ def _serialise(fit: Fit) -> memoryview:
         "settings": settings,
         "retries": fit.diagnostics.retries,
         "history": fit.diagnostics.history,
+        "modes": fit.diagnostics.modes,
         "parameters": dict(zip(scalars, names, strict=True)),
         "groups": {group: one[0] for group, one in zip(description.groups, groups, strict=True)},
         "stats": list(fit.sets.stats),
@@ -186,4 +187,5 @@ def read(path: files.PathLike) -> Saved:
     options = record["settings"]
     settings = options and Settings(**options, cores=None, progress=True)
     history = {"retries": record["retries"], "history": tuple(record["history"])}
+    history["modes"] = tuple(record.get("modes", ()))  # Format 1 has none.
     return Saved(description, draws, settings, replace(diagnose(description, draws), **history))

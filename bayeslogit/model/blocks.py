@@ -38,6 +38,8 @@ class GroupBlock:
     grouping: Grouping
     parts: tuple[tuple[str, Design], ...]  # (predictor, its columns)
     correlated: bool
+    # It holds one term for every category, whose effects covary only through the reference's.
+    joins_categories: bool = False
 
     @property
     def group(self) -> str:

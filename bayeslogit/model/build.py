@@ -13,10 +13,10 @@ from bayeslogit.design import frames
 from bayeslogit.design.labels import listing
 from bayeslogit.design.limits import check_magnitude
 from bayeslogit.design.matrices import Design, plan_design
-from bayeslogit.design.variables import Evaluator, Memory
+from bayeslogit.design.variables import CATCH_AXES, Evaluator, Memory, log_axes
 from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaError, warn
 from bayeslogit.families import Family, find_family, find_link
-from bayeslogit.formula import Name, names_in
+from bayeslogit.formula import Name, Node, names_in
 from bayeslogit.formula.formulas import Formulas, parse_formulas
 from bayeslogit.formula.terms import RightSide
 from bayeslogit.model.blocks import plan_blocks
@@ -62,7 +62,7 @@ def lay_out_quietly(
     frame = frames.as_frame(data)
     table, index, notes = usable_rows(frame, formulas, family, success, screen=screen)
     codings = _codings(contrasts, frame, table)
-    memory: Memory = {}
+    memory: Memory = {CATCH_AXES: _catch_axes(formulas, family)}
     evaluator = Evaluator(table, len(index), memory)
     coding = ResponseCoding(family, formulas.response, trials, weights)
     coding, response_notes = plan_response(
@@ -95,6 +95,19 @@ def lay_out_quietly(
     )
     _check_whole(layout)
     return layout
+
+
+def _catch_axes(formulas: Formulas, family: Family) -> set[Node]:
+    """Return the log axes on which a level of zero measures an asymptote, if there is one."""
+    floor = next((one.name for one in family.parameters if one.is_asymptote), None)
+    if floor is None or formulas.fixed.get(floor) == 0:
+        return set()
+
+    def variables(side: RightSide) -> set[Node]:
+        sums = (side.population, *(group.terms for group in side.groups))
+        return {node for terms in sums for term in terms.terms for node in term}
+
+    return log_axes(variables(formulas.main).difference(*map(variables, formulas.others.values())))
 
 
 def _codings(

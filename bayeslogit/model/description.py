@@ -10,11 +10,15 @@ import pandas as pd
 
 from bayeslogit.design.labels import listing, plain
 from bayeslogit.errors import DataError, DataWarning, FormulaError, PriorError, warn
+from bayeslogit.model.asymptotes import high_end
 from bayeslogit.model.build import lay_out_quietly
+from bayeslogit.model.joint_prior import JointPrior, with_categories_joined
 from bayeslogit.model.layout import Layout
+from bayeslogit.model.origins import origin_notes
 from bayeslogit.model.spec import Block, Predictor, Spec
-from bayeslogit.model.targets import cor_target_name, prior_targets
+from bayeslogit.model.targets import choose_defaults, prior_targets
 from bayeslogit.priors import Prior
+from bayeslogit.priors.defaults import Defaults
 from bayeslogit.priors.distribution import FLAT, Distribution
 from bayeslogit.priors.matching import Target, as_priors, match_priors
 
@@ -28,6 +32,7 @@ class Description(Layout):
     stated_priors: tuple[Prior, ...]
     targets: tuple[Target, ...]
     chosen: tuple[Prior | None, ...]  # for each target; None where its default holds
+    prior: JointPrior
 
     @cached_property
     def spec(self) -> Spec:
@@ -40,7 +45,7 @@ class Description(Layout):
                 encoded.X[name],
                 encoded.offset[name],
                 design.centred,
-                self._priors_of(self.coefficient_names(name)),
+                self.column_means(name),
             )
             for name, design in self.predictors.items()
         )
@@ -51,42 +56,42 @@ class Description(Layout):
                 coded.codes,
                 block.coefficients,
                 coded.Z,
-                self._priors_of(self.sd_names(block)),
-                self._distributions[cor_target_name(self, block)] if block.correlated else None,
+                self.prior.covariances(block),
             )
             for block, coded in zip(self.blocks, encoded.blocks, strict=True)
             if coded is not None
         )
-        constants = {name: self._distributions[name] for name in self.constants}
-        thresholds = self._priors_of(self.threshold_names)
         return Spec(
             self.family,
             self.link,
             self.response,
             predictors,
             blocks,
-            constants,
+            self.prior.constants,
             self.fixed,
-            thresholds,
+            self.prior.coefficients,
+            self.prior.thresholds,
+            self.catch_trials,
         )
 
     @property
     def priors(self) -> pd.DataFrame:
         """Every parameter's prior, by name, with the arguments of `prior` that would select it."""
-        matrices = {
-            cor_target_name(self, block): self.cor_names(block)
-            for block in self.blocks
-            if block.correlated
-        }
         rows = {}
         for target, stated in zip(self.targets, self.chosen, strict=True):
-            from_data = stated is None and self.default_priors == "scaled"
-            text = self._distributions[target.name].text(digits=6 if from_data else 15)
+            digits = 6 if stated is None and self.default_priors == "scaled" else 15
             filters = (target.coef or "", target.group or "", target.dpar or "")
-            for name in matrices.get(target.name, [target.name]):
-                rows[name] = (text, target.class_, *filters, stated is None)
+            for name in target.names:
+                rows[name] = (self._text(name, digits), target.class_, *filters, stated is None)
         columns = ["prior", "class", "coef", "group", "dpar", "default"]
         return pd.DataFrame(list(rows.values()), pd.Index(rows, name="parameter"), columns)
+
+    def _text(self, name: str, digits: int) -> str:
+        if name in self.prior.given:
+            return self.prior.given[name].text(digits)
+        default = self.prior.descriptions[name]
+        text = default.distribution.text(digits)
+        return f"{text} when standardised" if default.standardised else text
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -104,9 +109,10 @@ class Description(Layout):
     def require_proper_priors(self) -> None:
         """Refuse to sample from the prior alone if any of it is flat over an endless range."""
         improper = [
-            target.name
+            name
             for target in self.targets
-            if self._distributions[target.name] == FLAT and np.isinf(target.bounds).any()
+            for name in target.names
+            if self.prior.single(name) == FLAT and np.isinf(target.bounds).any()
         ]
         if improper:
             raise PriorError(
@@ -116,7 +122,7 @@ class Description(Layout):
 
     def require_varying_response(self) -> None:
         """Refuse to estimate a residual SD from one repeated value: it has no posterior."""
-        y = self.response.y
+        y = self.response.y[self.design_weights > 0]
         estimated = any(p.is_scale and p.name not in self.fixed for p in self.family.parameters)
         if estimated and len(y) > 1 and np.ptp(y) == 0:
             raise DataError(
@@ -128,9 +134,8 @@ class Description(Layout):
         """Refuse flat priors that the data cannot make up for. Return warnings for the rest."""
         notes: dict[object, str | None] = {}
         for name, design in self.predictors.items():
-            flat = np.array(
-                [p == FLAT for p in self._priors_of(self.coefficient_names(name))], bool
-            )
+            priors = map(self.prior.single, self.coefficient_names(name))
+            flat = np.array([prior == FLAT for prior in priors], bool)
             if name in self.main and flat.any():
                 self._refuse_saturation(int(flat.sum()) + (design.centred and not flat[0]))
             if design not in notes:
@@ -153,18 +158,6 @@ class Description(Layout):
                 "terms such as (1 | g)."
             )
 
-    @cached_property
-    def _distributions(self) -> dict[str, Distribution]:
-        found = {}
-        for target, stated in zip(self.targets, self.chosen, strict=True):
-            distribution = target.default if stated is None else stated.distribution
-            uniform = distribution == FLAT and target.class_ == "cor"
-            found[target.name] = Distribution("lkj", (1.0,)) if uniform else distribution
-        return found
-
-    def _priors_of(self, names: Sequence[str]) -> tuple[Distribution, ...]:
-        return tuple(self._distributions[name] for name in names)
-
 
 def describe(
     formula: str | Sequence[str],
@@ -181,35 +174,71 @@ def describe(
     priors = as_priors(prior)
     layout = lay_out_quietly(formula, data, family, link, contrasts, success)
     description = _with_priors(layout, priors, default_priors, success)
-    for note in (*layout.notes, *description.check_identified()):
+    at_zero = [
+        block for block in description.blocks if not description.prior.is_standardised(block)
+    ]
+    notes = [*description.check_identified(), *origin_notes(description, at_zero)]
+    if high := high_end(layout):
+        name, note = high
+        if description.prior.given.keys().isdisjoint([name, f"b_{name}_Intercept"]):
+            notes.append(note)
+    for note in (*layout.notes, *notes):
         warn(note, DataWarning)
     return description
 
 
-def rebuild(recipe: Mapping[str, Any], data: Any, *, screen: bool = True) -> Description:
-    """Make the model of a recipe again, without warnings. With its own data, it is the same."""
+def rebuild(
+    recipe: Mapping[str, Any],
+    data: Any,
+    defaults: Defaults | None = None,
+    single_defaults: Mapping[str, Distribution] | None = None,
+    *,
+    screen: bool = True,
+) -> Description:
+    """Make the model of a recipe again, without warnings. With its own data, it is the same.
+
+    A saved fit brings its own `defaults`, and may have some that hold for single parameters.
+    """
     success = recipe["success"]
     choices = (recipe["family"], recipe["link"], recipe["contrasts"], success)
     layout = lay_out_quietly(recipe["formula"], data, *choices, screen=screen)
     priors = tuple(Prior(*row) for row in recipe["prior"])
-    description = _with_priors(layout, priors, recipe["default_priors"], success)
+    description = _with_priors(
+        layout, priors, recipe["default_priors"], success, defaults, single_defaults
+    )
     description.check_identified()
     return description
 
 
 def _with_priors(
-    layout: Layout, priors: tuple[Prior, ...], default_priors: str, success: object
+    layout: Layout,
+    priors: tuple[Prior, ...],
+    default_priors: str,
+    success: object,
+    defaults: Defaults | None = None,
+    single_defaults: Mapping[str, Distribution] | None = None,
 ) -> Description:
-    targets = tuple(prior_targets(layout, default_priors))
+    defaults = defaults or choose_defaults(layout, default_priors)
+    targets = tuple(prior_targets(layout))
     if not targets:
         raise FormulaError("The model has nothing to estimate. Add an intercept or another term.")
+    chosen, given = tuple(match_priors(priors, targets)), dict[str, Distribution]()
+    for target, stated in zip(targets, chosen, strict=True):
+        law = stated.distribution if stated else (single_defaults or {}).get(target.names[0])
+        if law == FLAT and target.class_ == "cor":
+            law = Distribution("lkj", (1.0,))
+        if law is not None:
+            given |= dict.fromkeys(target.names, law)
+    if defaults.standardised:
+        layout = with_categories_joined(layout, given)
     description = Description(
         **{field.name: getattr(layout, field.name) for field in fields(layout)},
         success=None if success is None else plain(success),
         default_priors=default_priors,
         stated_priors=priors,
         targets=targets,
-        chosen=tuple(match_priors(priors, targets)),
+        chosen=chosen,
+        prior=JointPrior(layout, defaults, given),
     )
     vars(description).update(vars(layout))  # Keep the matrices that it has already made.
     return description

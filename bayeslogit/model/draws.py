@@ -14,6 +14,23 @@ class BlockDraws:
     cor: np.ndarray  # (chain, draw, coefficient, coefficient); the identity if not estimated
     effects: np.ndarray  # (chain, draw, level, coefficient)
 
+    @classmethod
+    def from_root(cls, root: np.ndarray, effects: np.ndarray) -> "BlockDraws":
+        """Return those with the covariance `root @ root.mT`."""
+        sd = np.linalg.norm(root, axis=-1)
+        root = root / np.where(sd > 0, sd, 1)[..., None]
+        return cls(sd, np.where(np.eye(sd.shape[-1]), 1, root @ root.mT), effects)
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """A mode of the posterior besides the one that the chains started in."""
+
+    is_missed: bool  # by the chains
+    share: float  # of the posterior's mass, roughly
+    centres: tuple["Draws", "Draws"]  # one draw for the chains' mode, and one for this
+    level: tuple[int, int] | None = None  # the block and level, if only their effects differ
+
 
 @dataclass(frozen=True, eq=False)
 class Draws:
@@ -26,3 +43,4 @@ class Draws:
     # The sampler's record, (chain, draw), under ArviZ's names: diverging, tree_depth, n_steps,
     # step_size, energy, acceptance_rate, lp.
     stats: Mapping[str, np.ndarray] = field(default_factory=dict)
+    rivals: tuple[Rival, ...] = ()

@@ -18,7 +18,7 @@ from bayeslogit.design.rank import collinear_columns, empty_cells
 from bayeslogit.design.variables import Evaluator, Memory, factor_column
 from bayeslogit.errors import DataError
 from bayeslogit.families import Family, Link
-from bayeslogit.formula import Name, names_in
+from bayeslogit.formula import Name, Node, names_in
 from bayeslogit.model.blocks import EncodedBlock, GroupBlock, choose_effects, effect_name
 from bayeslogit.model.response import ResponseCoding
 from bayeslogit.model.spec import Response
@@ -92,8 +92,7 @@ class Layout:
     @cached_property
     def factors(self) -> dict[str, tuple[object, ...]]:
         """The levels of each column that predicts as a factor."""
-        parts = (part for design in self._designs for term in design.parts for part in term)
-        wrapped = {factor_column(part.node) for part in parts}
+        wrapped = set(map(factor_column, self._nodes))
         return {
             name: as_labels(self.table[name]).observed().levels
             for name in self._inputs
@@ -124,14 +123,38 @@ class Layout:
     def sd_names(self, block: GroupBlock) -> tuple[str, ...]:
         return tuple(f"sd_{block.group}__{name}" for name in self.effect_names(block))
 
-    def cor_names(self, block: GroupBlock) -> dict[str, tuple[int, int]]:
-        """Return each correlation's position above the diagonal, by name, in brms's order."""
-        names = self.effect_names(block) if block.correlated else ()
+    def cor_names(self, block: GroupBlock, *, implied: bool = False) -> dict[str, tuple[int, int]]:
+        """Return each correlation's position above the diagonal, by name, in brms's order.
+
+        `implied` adds those between joined categories, which the formula does not ask for.
+        """
+        names, owners = self.effect_names(block), [owner for owner, _ in block.coefficients]
         return {
             f"cor_{block.group}__{names[row]}__{names[column]}": (row, column)
-            for column in range(len(names))
+            for column in range(len(names) * (block.correlated or block.joins_categories))
             for row in range(column)
+            if (
+                implied
+                if block.joins_categories and owners[row] != owners[column]
+                else block.correlated
+            )
         }
+
+    @cached_property
+    def catch_trials(self) -> np.ndarray:
+        """A mask of the rows that lie beyond the end of a log axis."""
+        return self.training.catch_trials(self._nodes)
+
+    @cached_property
+    def design_weights(self) -> np.ndarray:
+        """How much each row counts towards a column's mean and SD."""
+        weights = self.response.frequencies * ~self.catch_trials
+        return weights if weights.any() else np.ones(len(weights))
+
+    def column_means(self, predictor: str, *, by_trial: bool = False) -> np.ndarray:
+        """Return a design's means over the rows, as brms centres it, or over the trials."""
+        weights = self.design_weights if by_trial else ~self.catch_trials
+        return np.average(self.encoded.X[predictor], axis=0, weights=weights)
 
     def collinearity(self, predictor: str, among: np.ndarray | None = None) -> str | None:
         """Name the columns that the data cannot tell apart, if any, and the empty cells.
@@ -192,6 +215,10 @@ class Layout:
     def _designs(self) -> tuple[Design, ...]:
         varying = (design for block in self.blocks for _, design in block.parts)
         return tuple(dict.fromkeys([*self.predictors.values(), *varying]))
+
+    @property
+    def _nodes(self) -> list[Node]:
+        return [part.node for design in self._designs for term in design.parts for part in term]
 
     @property
     def _width(self) -> int:

@@ -33,9 +33,33 @@ class Predictor:
     columns: tuple[str, ...]  # brms's names. An ordinal "mu" has thresholds and no intercept.
     X: np.ndarray  # rows x columns, uncentred
     offset: np.ndarray  # rows; zeros if there is none
-    # Whether column 0 is an intercept whose prior holds with the other columns centred.
-    centred: bool
-    priors: tuple[Distribution, ...]  # for each column
+    centred: bool  # Column 0 is an intercept whose prior holds with the other columns centred.
+    means: np.ndarray  # of the columns
+
+
+@dataclass(frozen=True, eq=False)
+class CoefficientPrior:
+    """The prior on every predictor's coefficients and then the thresholds, for uncentred columns.
+
+    `matrix` turns those into as many values, each with its Student's t. Infinite degrees of freedom
+    make that normal, and an infinite scale flat. Values in one set are multivariate t, and the sets
+    are independent. A threshold's row, and a flat one, stands at its parameter's place.
+    """
+
+    matrix: np.ndarray
+    df: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+    sets: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """Normal effects, for each level, that have their own SDs and correlations."""
+
+    loadings: np.ndarray  # what they add to a block's effects: (its coefficient, own coefficient)
+    sd_priors: tuple[Distribution, ...]
+    cor_prior: Distribution | None  # None if there are no correlations to estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +71,7 @@ class Block:
     codes: np.ndarray  # each row's position in `levels`
     coefficients: tuple[tuple[str, str], ...]  # (predictor's name, column's name)
     Z: np.ndarray  # rows x coefficients
-    sd_priors: tuple[Distribution, ...]
-    cor_prior: Distribution | None  # None if there are no correlations to estimate
+    covariances: tuple[Covariance, ...]  # Its effects are the sum of what these add.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,4 +88,6 @@ class Spec:
     blocks: tuple[Block, ...]
     constants: Mapping[str, Distribution]  # estimated, one value for all rows
     fixed: Mapping[str, float]
-    threshold_priors: tuple[Distribution, ...] = ()  # They hold with the columns of "mu" centred.
+    coefficient_prior: CoefficientPrior
+    threshold_priors: tuple[Distribution, ...]  # as in `coefficient_prior`
+    catch_trials: np.ndarray  # a mask of the rows that lie far beyond the end of a log axis

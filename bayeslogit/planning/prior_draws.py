@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslogit.errors import PriorError
 from bayeslogit.model.draws import BlockDraws, Draws
-from bayeslogit.model.spec import Block, Predictor, Spec
+from bayeslogit.model.spec import Block, CoefficientPrior, Covariance, Spec
 from bayeslogit.posterior.prediction import covariance_root
 from bayeslogit.priors.distribution import Distribution
 from bayeslogit.priors.quantiles import quantile
@@ -20,25 +20,24 @@ def draw_prior(spec: Spec, rng: np.random.Generator, draws: int = 1) -> Draws:
     A prior is truncated to its parameter's range, and thresholds to their order. The priors of
     intercepts and thresholds hold for centred columns; the draws are for uncentred ones.
     """
-    shape = (1, draws)
-    coefficients = {one.name: _coefficients(one, rng, shape) for one in spec.predictors}
-    main = spec.predictors[0]
-    shift = coefficients[main.name] @ main.X.mean(axis=0)
+    shape, prior = (1, draws), spec.coefficient_prior
+    values = _standard_values(prior, rng, draws)
+    *ends, n_coefficients = np.cumsum([len(predictor.columns) for predictor in spec.predictors])
+    values[:, n_coefficients:] = _thresholds(spec.threshold_priors, rng, draws)
+    *coefficients, thresholds = np.split(
+        np.linalg.solve(prior.matrix, values.T).T[None], [*ends, n_coefficients], axis=-1
+    )
     constants = {}
     for parameter in spec.family.parameters:
-        if prior := spec.constants.get(parameter.name):
+        if law := spec.constants.get(parameter.name):
             lower, upper = parameter.link.inverse(np.array([-np.inf, np.inf]))
-            constants[parameter.name] = quantile(prior, rng.random(shape), lower, upper)
+            constants[parameter.name] = quantile(law, rng.random(shape), lower, upper)
     return Draws(
-        coefficients=coefficients,
-        thresholds=_thresholds(spec.threshold_priors, rng, draws)[None] + shift[..., None],
+        coefficients={one.name: b for one, b in zip(spec.predictors, coefficients, strict=True)},
+        thresholds=thresholds,
         constants=constants,
         blocks=tuple(_block(block, rng, shape) for block in spec.blocks),
     )
-
-
-def without_effects(sd: np.ndarray, cor: np.ndarray) -> BlockDraws:
-    return BlockDraws(sd, cor, np.empty((*sd.shape[:2], 0, sd.shape[2])))
 
 
 def draw_effects(
@@ -46,7 +45,7 @@ def draw_effects(
 ) -> BlockDraws:
     """Return a block of one chain, with fresh effects for each level."""
     noise = rng.standard_normal((*sd.shape[:2], levels, sd.shape[2]))
-    return BlockDraws(sd, cor, noise @ covariance_root(without_effects(sd, cor)).mT)
+    return BlockDraws(sd, cor, noise @ covariance_root(BlockDraws(sd, cor, noise)).mT)
 
 
 def _draw_each(
@@ -61,13 +60,13 @@ def _draw_each(
     return values
 
 
-def _coefficients(
-    predictor: Predictor, rng: np.random.Generator, shape: tuple[int, ...]
-) -> np.ndarray:
-    values = _draw_each(predictor.priors, rng, shape)
-    if predictor.centred:
-        values[..., 0] -= values[..., 1:] @ predictor.X[:, 1:].mean(axis=0)
-    return values
+def _standard_values(prior: CoefficientPrior, rng: np.random.Generator, draws: int) -> np.ndarray:
+    if np.isinf(prior.scale).any():
+        raise PriorError("Nothing can be drawn from a flat prior. Give a proper one.")
+    df = np.where(np.isinf(prior.df), 1, prior.df)
+    precision = np.where(np.isinf(prior.df), 1, rng.chisquare(df, (draws, len(df))) / df)
+    noise = rng.standard_normal(precision.shape) / np.sqrt(precision[:, prior.sets])
+    return prior.centre + prior.scale * noise
 
 
 def _thresholds(priors: Sequence[Distribution], rng: np.random.Generator, draws: int) -> np.ndarray:
@@ -86,15 +85,21 @@ def _thresholds(priors: Sequence[Distribution], rng: np.random.Generator, draws:
 
 
 def _block(block: Block, rng: np.random.Generator, shape: tuple[int, ...]) -> BlockDraws:
-    size = len(block.coefficients)
-    sd = _draw_each(block.sd_priors, rng, shape, lower=0)
+    root = np.concatenate([_root(one, rng, shape) for one in block.covariances], axis=-1)
+    noise = rng.standard_normal((*shape, len(block.levels), root.shape[-1]))
+    return BlockDraws.from_root(root, noise @ root.mT)
+
+
+def _root(covariance: Covariance, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    size = len(covariance.sd_priors)
+    sd = _draw_each(covariance.sd_priors, rng, shape, lower=0)
     factor = np.tile(np.eye(size), (*shape, 1, 1))
-    if block.cor_prior is not None:
+    if covariance.cor_prior is not None:
         # Under LKJ(eta), the partial correlations of a C-vine are independent betas.
-        (eta,) = block.cor_prior.arguments
+        (eta,) = covariance.cor_prior.arguments
         for row, column in zip(*np.tril_indices(size, -1), strict=True):
             concentration = eta + (size - 2 - column) / 2
             partial = 2 * rng.beta(concentration, concentration, shape) - 1
             factor[..., row, column] = partial * factor[..., row, row]
             factor[..., row, row] *= np.sqrt(1 - partial**2)
-    return draw_effects(sd, factor @ factor.mT, len(block.levels), rng)
+    return covariance.loadings @ (sd[..., None] * factor)

@@ -20,6 +20,7 @@ from bayeslogit.planning.experiment import Analysis, Experiment, Measure
 from bayeslogit.planning.power import Power
 from bayeslogit.planning.responses import with_response, with_stand_in, written_out
 from bayeslogit.posterior.options import known_options, refuse_unknown, whole_number
+from bayeslogit.posterior.parameters import summary_parameters
 from bayeslogit.posterior.summaries import check_prob
 from bayeslogit.runner import Checkpoint, run_jobs
 from bayeslogit.sampler import compiler, stancode
@@ -83,7 +84,9 @@ class Study:
             raise BayesLogitError("The pilot must be a Bayesian fit. Make one with `bl.brm`.")
         fitted, study = pilot.model.description, cls.__new__(cls)
         chosen = {} if truth is None else _as_values(truth)
-        population = truths.population(fitted, chosen, pilot.draws())
+        named = summary_parameters(fitted, pilot.sets, implied=True)
+        draws = pd.DataFrame({name: values.ravel() for name, values in named.items()})
+        population = truths.population(fitted, chosen, draws)
         study._experiments = {}
         for label, rows in _labelled(design, fitted.formulas).items():
             categories = fitted.response.categories

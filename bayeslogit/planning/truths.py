@@ -15,15 +15,17 @@ from scipy.linalg import block_diag
 from bayeslogit.design.labels import listing
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model import Encoded, Layout
-from bayeslogit.model.draws import Draws
-from bayeslogit.planning.prior_draws import draw_effects, without_effects
+from bayeslogit.model.draws import BlockDraws, Draws
+from bayeslogit.planning.prior_draws import draw_effects
 from bayeslogit.posterior.parameters import draws_from
 from bayeslogit.posterior.prediction import covariance_root
 
 
 def population(layout: Layout, chosen: Mapping[str, float], pilot: pd.DataFrame | None) -> Draws:
     """Return the chosen values, with the rest from a pilot's draws; or with correlations of 0."""
-    correlations = [name for block in layout.blocks for name in layout.cor_names(block)]
+    correlations = [
+        name for block in layout.blocks for name in layout.cor_names(block, implied=True)
+    ]
     sds = [name for block in layout.blocks for name in layout.sd_names(block)]
     coefficients = [name for one in layout.predictors for name in layout.coefficient_names(one)]
     needed = [*layout.threshold_names, *coefficients, *sds, *layout.constants]
@@ -76,10 +78,7 @@ def recode(draws: Draws, pilot: Layout, layout: Layout) -> Draws:
     for index, block in enumerate(draws.blocks):
         pairs = zip(_parts(pilot, old, index), _parts(layout, new, index), strict=True)
         root = block_diag(*(_change(*pair) for pair in pairs)) @ covariance_root(block)[None]
-        sd = np.linalg.norm(root, axis=-1)
-        root /= np.where(sd > 0, sd, 1)[..., None]
-        cor = root @ root.mT
-        blocks.append(without_effects(sd, np.where(np.eye(sd.shape[-1]), 1, cor)))
+        blocks.append(BlockDraws.from_root(root, block.effects))
     return Draws(coefficients, thresholds, draws.constants, tuple(blocks))
 
 

@@ -48,7 +48,7 @@ def _read_only(values: np.ndarray) -> np.ndarray:
 
 def _posterior(fit: Fitted) -> tuple[dict[str, Any], dict[str, Any]]:
     layout = fit.layout
-    scalars = parameters.summary_parameters(layout, fit.sets)
+    scalars = parameters.summary_parameters(layout, fit.sets, implied=True)
     names, groups = variable_names(layout, scalars)
     variables: dict[str, Any] = {
         name: (SAMPLE, values.copy()) for name, values in zip(names, scalars.values(), strict=True)

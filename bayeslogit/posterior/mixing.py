@@ -10,6 +10,7 @@ from scipy import fft, special
 from bayeslogit.posterior.chunks import map_chunks
 
 _FEWEST_DRAWS = 8
+_STRETCHES = 8  # in each chain
 
 
 def mixing(values: np.ndarray) -> dict[str, np.ndarray]:
@@ -21,6 +22,22 @@ def mixing(values: np.ndarray) -> dict[str, np.ndarray]:
         pieces = map_chunks(lambda rows: _measures(values[rows]), count, 4 * chains * draws)
         results = np.concatenate(pieces, axis=1)
     return dict(zip(("rhat", "ess_bulk", "ess_tail"), results, strict=True))
+
+
+def slowest(values: np.ndarray, count: int) -> np.ndarray:
+    """Return the flat positions of those among (chain, draw, ...) that seem to mix worst.
+
+    They are those whose means over stretches of the chains differ most, which is quick to find.
+    """
+    chains, length = len(values), values.shape[1] // _STRETCHES
+    if length < 2 or not values.size:
+        return np.zeros(0, dtype=int)
+    stretches = [
+        chain[i * length : (i + 1) * length] for chain in values for i in range(_STRETCHES)
+    ]
+    between = np.var([stretch.mean(axis=0) for stretch in stretches], axis=0)
+    within = sum(stretch.var(axis=0) for stretch in stretches) / (chains * _STRETCHES)
+    return np.argsort(-between / (within + 1e-300), axis=None)[:count]
 
 
 def _measures(values: np.ndarray) -> np.ndarray:

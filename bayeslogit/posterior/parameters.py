@@ -25,14 +25,18 @@ def population_effects(layout: Layout, draws: Draws) -> Named:
     return named
 
 
-def summary_parameters(layout: Layout, draws: Draws) -> Named:
-    """Return every parameter but the group-level effects, in the summary's order."""
+def summary_parameters(layout: Layout, draws: Draws, *, implied: bool = False) -> Named:
+    """Return every parameter but the group-level effects, in the summary's order.
+
+    `implied` adds the correlations that the summary leaves out.
+    """
     named = population_effects(layout, draws)
     blocks = list(zip(layout.blocks, draws.blocks, strict=True))
     for block, values in blocks:
         named |= _split(layout.sd_names(block), values.sd)
     for block, values in blocks:
-        named |= {name: values.cor[..., i, j] for name, (i, j) in layout.cor_names(block).items()}
+        pairs = layout.cor_names(block, implied=implied)
+        named |= {name: values.cor[..., i, j] for name, (i, j) in pairs.items()}
     return named | {name: draws.constants[name] for name in layout.constants}
 
 
@@ -49,7 +53,7 @@ def draws_from(layout: Layout, scalars: Named, effects: Named, stats: Named) -> 
     for block in layout.blocks:
         size = len(block.coefficients)
         cor = np.tile(np.eye(size), (*shape, 1, 1))
-        for name, (i, j) in layout.cor_names(block).items():
+        for name, (i, j) in layout.cor_names(block, implied=True).items():
             cor[..., i, j] = cor[..., j, i] = scalars[name]
         own, remaining[block.group] = np.split(remaining[block.group], [size], axis=-1)
         blocks.append(BlockDraws(stack(layout.sd_names(block)), cor, own))

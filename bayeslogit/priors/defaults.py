@@ -1,4 +1,4 @@
-"""The two sets of default priors."""
+"""The two sets of default priors, before any column is taken into account."""
 
 from dataclasses import dataclass
 
@@ -16,95 +16,58 @@ def _student(location: float, scale: float) -> Distribution:
     return Distribution("student_t", (3.0, float(location), float(scale)))
 
 
-def _moved(shape: Distribution, location: float, scale: float) -> Distribution:
-    return Distribution(shape.name, (*shape.arguments[:-2], float(location), float(scale)))
+@dataclass(frozen=True)
+class PredictorDefaults:
+    """One linear predictor's defaults."""
+
+    level: Distribution  # for the intercept
+    effect: Distribution  # for a coefficient
+    variation: Distribution  # for its SD over groups
 
 
 @dataclass(frozen=True)
-class PredictorDefaults:
-    """One linear predictor's defaults, before any column is taken into account."""
+class Defaults:
+    """A model's defaults."""
 
-    level: Distribution  # for the intercept
-    effect: float  # the scale of a standardised column's coefficient
-    variation: float  # the scale of its SD over groups
-
-
-class ScaledDefaults:
-    """Proper priors that follow the units of the response and of each column."""
-
-    cor = Distribution("lkj", (2.0,))
-
-    def __init__(self, family: Family, y: np.ndarray, offset: np.ndarray) -> None:
-        self._location, self._spread = 0.0 - float(offset.mean()), None
-        if family.to_link_scale is not None:
-            linear = family.to_link_scale(y) - offset
-            self._location = float(np.median(linear))
-            if family.kind == "real":
-                varies = np.ptp(linear) > 0
-                self._spread = float(linear.std(ddof=1)) if varies else abs(self._location) or 1.0
-
-    def of(self, parameter: Parameter | None) -> PredictorDefaults:
-        """Return the defaults for a parameter's formula, or for the main one."""
-        if parameter is None:
-            effect = _WIDE * (self._spread or 1.0)
-            return PredictorDefaults(
-                _student(self._location, effect), effect, self._spread or _WIDE
-            )
-        if parameter.intercept_prior is not None:
-            return PredictorDefaults(read_distribution(parameter.intercept_prior), 1.0, 1.0)
-        location = parameter.link.apply(np.array(self._spread))
-        return PredictorDefaults(_student(float(location), _WIDE), 1.0, 1.0)
-
-    def coefficients(
-        self, base: PredictorDefaults, sizes: np.ndarray, is_level: np.ndarray, *, centred: bool
-    ) -> list[Distribution]:
-        *_, location, scale = base.level.arguments
-        # With no column to stand for the level, the slopes have to reach it.
-        effect = base.effect if is_level.any() or centred else np.hypot(base.effect, location)
-        return [
-            _moved(base.level, location, scale * size)
-            if level
-            else _moved(base.level, 0, effect * size)
-            for size, level in zip(sizes, is_level, strict=True)
-        ]
-
-    def sds(self, base: PredictorDefaults, sizes: np.ndarray) -> list[Distribution]:
-        return [_moved(base.level, 0, base.variation * size) for size in sizes]
-
-    def constant(self, parameter: Parameter) -> Distribution:
-        if parameter.prior is not None:
-            return read_distribution(parameter.prior)
-        return _student(0, self.of(None).variation)
+    predictors: dict[str, PredictorDefaults]
+    constants: dict[str, Distribution]
+    cor: Distribution
+    standardised: bool  # They hold for standardised effects, and not for the columns as they stand.
 
 
-class BrmsDefaults(ScaledDefaults):
-    """brms's defaults, which are flat for slopes and depend on the response's unit."""
-
-    cor = Distribution("lkj", (1.0,))
-
-    def __init__(self, family: Family, y: np.ndarray, offset: np.ndarray) -> None:
-        self._location, self._scale = 0.0, _WIDE
-        if family.to_link_scale is not None:
-            linear = family.to_link_scale(y)
-            median = float(np.median(linear))
-            self._location = round(median, 1) - float(offset.mean())
-            deviation = float(np.median(np.abs(linear - median)))
-            self._scale = max(_WIDE, round(_MAD_TO_SD * deviation, 1))
-
-    def of(self, parameter: Parameter | None) -> PredictorDefaults:
-        level = _student(self._location, self._scale)
-        if parameter is not None:
-            text = parameter.intercept_prior
-            level = _student(0, _WIDE) if text is None else read_distribution(text)
-        return PredictorDefaults(level, np.inf, self._scale)
-
-    def coefficients(
-        self, base: PredictorDefaults, sizes: np.ndarray, is_level: np.ndarray, *, centred: bool
-    ) -> list[Distribution]:
-        return [base.level if level and centred else FLAT for level in is_level]
-
-    def sds(self, base: PredictorDefaults, sizes: np.ndarray) -> list[Distribution]:
-        return [_student(0, base.variation)] * len(sizes)
+def scaled_main(family: Family, location: float, spread: float) -> PredictorDefaults:
+    """Return the main formula's, from the response's median and SD on the link scale."""
+    if family.kind != "real":
+        return PredictorDefaults(_student(location, _WIDE), _student(0, _WIDE), _student(0, _WIDE))
+    effect = _WIDE * spread
+    return PredictorDefaults(_student(location, effect), _student(0, effect), _student(0, spread))
 
 
-DEFAULT_SETS = {"scaled": ScaledDefaults, "brms": BrmsDefaults}
+def scaled_other(parameter: Parameter, spread: float) -> PredictorDefaults:
+    """Return those of a family parameter's formula."""
+    if parameter.intercept_prior is None:
+        level = _student(float(parameter.link.apply(np.array(spread))), _WIDE)
+    else:
+        level = read_distribution(parameter.intercept_prior)
+    return PredictorDefaults(level, level.moved(0, 1), level.moved(0, 1))
+
+
+def brms_main(linear: np.ndarray | None, offset: np.ndarray) -> PredictorDefaults:
+    """Return brms's for the main formula, from any response on the link scale."""
+    location, scale = 0.0, _WIDE
+    if linear is not None:
+        median = float(np.median(linear))
+        location = round(median, 1) - float(offset.mean())
+        scale = max(_WIDE, round(_MAD_TO_SD * float(np.median(np.abs(linear - median))), 1))
+    return PredictorDefaults(_student(location, scale), FLAT, _student(0, scale))
+
+
+def brms_other(parameter: Parameter, main: PredictorDefaults) -> PredictorDefaults:
+    """Return brms's for a family parameter's formula. Its SDs keep the response's scale."""
+    text = parameter.intercept_prior
+    level = _student(0, _WIDE) if text is None else read_distribution(text)
+    return PredictorDefaults(level, FLAT, main.variation)
+
+
+def constant_default(parameter: Parameter, main: PredictorDefaults) -> Distribution:
+    return main.variation if parameter.prior is None else read_distribution(parameter.prior)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bayeslogit.errors import PriorError
-from bayeslogit.priors.distribution import Distribution
 from bayeslogit.priors.text import Prior
 
 _UNBOUNDED = ("student_t", "normal", "cauchy", "flat")
@@ -17,9 +16,8 @@ _MOST_LISTED = 30
 class Target:
     """A parameter, or a correlation matrix, that takes one prior."""
 
-    name: str
+    names: tuple[str, ...]
     class_: str
-    default: Distribution
     coef: str | None = None
     group: str | None = None
     dpar: str | None = None
@@ -82,7 +80,7 @@ def _check_support(prior: Prior, target: Target) -> None:
     if prior.distribution.name not in target.allowed:
         low, high = (-1, 1) if target.class_ == "cor" else target.bounds
         raise PriorError(
-            f"{prior} does not suit {target.name}, which ranges from {low:g} to {high:g}. "
+            f"{prior} does not suit {target.names[0]}, which ranges from {low:g} to {high:g}. "
             f"Choose one of: {', '.join(target.allowed)}."
         )
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ Output = dict[str, np.ndarray]
 
 _FIRST_STEP_SIZE = 0.4
 _PATH_LENGTH = 100
+_LEAST_DISK = 2**24  # bytes
 
 
 def run(program: Path, data: Mapping[str, Any], settings: Settings) -> Output:
@@ -59,15 +61,15 @@ def _run_in(
             chain_ids=[number + 1],
             seed=settings.seed,
             iter_warmup=settings.warmup_length,
-            iter_sampling=settings.draws,
+            iter_sampling=settings.draws * settings.thin,
             metric="diag_e" if settings.adapts_metric else "unit_e",
             step_size=_FIRST_STEP_SIZE,
             adapt_delta=settings.target_acceptance,
             output_dir=folder / str(number),
-            refresh=settings.warmup_length + settings.draws,
+            refresh=settings.warmup_length + settings.draws * settings.thin,
             show_progress=False,
         )
-        return needed(fit.column_names, fit.draws()[:, 0])
+        return needed(fit.column_names, fit.draws()[:, 0], settings.thin)
 
     pool = ThreadPoolExecutor(settings.cores or os.cpu_count())
     chains: list[Future[Output]] = []
@@ -88,7 +90,7 @@ def _watch(chains: list[Future[Output]], folder: Path, settings: Settings) -> No
     """Show progress until all chains have finished, or raise the error of one that failed."""
     from tqdm import tqdm
 
-    total, read = settings.chains * settings.draws, dict[Path, int]()
+    total, read = settings.chains * settings.draws * settings.thin, dict[Path, int]()
     with tqdm(desc="Sampling", total=total, unit=" draws", disable=not settings.progress) as bar:
         while True:
             done, running = wait(chains, timeout=0.25, return_when=FIRST_EXCEPTION)
@@ -120,11 +122,15 @@ def _cmdstanpy_silenced() -> Iterator[None]:
 
 
 def _failure(program: Path, error: Exception) -> SamplerError:
-    said = str(error).partition("Command and output files")[0].strip()
-    return SamplerError(
-        "A chain stopped before it finished. Most often memory or the temporary folder "
-        f"({tempfile.gettempdir()}) is full: free some, or fit with cores=1 or fewer draws. If "
-        "Stan found no starting point, look for extreme values in the data and the priors. If "
-        f"every model fails, delete {program.parent} to have the program compiled again. "
-        f"The report was: {said[-1000:]}"
-    )
+    said, _, files = str(error).partition("Command and output files")
+    folder = tempfile.gettempdir()
+    if "bad_alloc" in said or "retcodes=[-9]" in files:
+        remedy = "It was killed, as when memory runs out: free some, or fit with cores=1."
+    elif shutil.disk_usage(folder).free < _LEAST_DISK:
+        remedy = f"The temporary folder ({folder}) is full: free some space, or set TMPDIR."
+    else:
+        remedy = (
+            f"If every model fails, delete {program.parent} to have the program compiled again. If "
+            "only this one does, and its data and priors have no extreme values, please report it."
+        )
+    return SamplerError(f"A chain stopped early. {remedy} Stan said: {said.strip()[-1000:]}")

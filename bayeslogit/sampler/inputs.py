@@ -1,6 +1,6 @@
 """Gather the data block of the Stan program."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from scipy import sparse
 from bayeslogit.model.spec import Spec
 from bayeslogit.priors.distribution import Distribution
 from bayeslogit.sampler.likelihoods import Arrangement, arrange
-from bayeslogit.sampler.prefit.beliefs import as_student
+from bayeslogit.sampler.prefit.beliefs import standard_rows
 from bayeslogit.sampler.prefit.coordinates import coordinates
-from bayeslogit.sampler.prefit.laplace import approximate
+from bayeslogit.sampler.prefit.modes import Modes, find_modes
 from bayeslogit.sampler.program import LIKELIHOODS, LINKS
+from bayeslogit.sampler.ragged import stacked
 from bayeslogit.sampler.rows import collapse
 from bayeslogit.sampler.table import tabulate
 from bayeslogit.sampler.unknowns import Unknowns
@@ -27,20 +28,20 @@ class Inputs:
     """The program's data, and what is needed to read its output."""
 
     data: dict[str, Any]
-    unknowns: Unknowns
-    block_order: np.ndarray  # each of the model's blocks, by its position in `unknowns`
+    modes: Modes
+
+    @property
+    def unknowns(self) -> Unknowns:
+        return self.modes.best.unknowns
 
 
 def prepare(spec: Spec, *, prior_only: bool) -> Inputs:
     """Run the pre-fit and return everything that the program needs."""
-    # A block has to follow those that it is nested in.
-    order = np.argsort([len(block.levels) for block in spec.blocks], kind="stable")
-    unknowns = Unknowns(replace(spec, blocks=tuple(spec.blocks[k] for k in order)))
     rows = collapse(spec, prior_only=prior_only)
-    fit = approximate(unknowns, rows)
-    data = _family(unknowns) | _sizes(unknowns) | _priors(unknowns) | coordinates(unknowns, fit)
-    data |= _observations(unknowns, arrange(spec, rows, fit.linear))
-    return Inputs(data, unknowns, np.argsort(order))
+    modes = find_modes(Unknowns.of(spec, prior_only=prior_only), rows)
+    fit, unknowns = modes.best, modes.best.unknowns
+    data = _family(unknowns) | _sizes(unknowns) | _priors(unknowns) | coordinates(fit)
+    return Inputs(data | _observations(unknowns, arrange(spec, rows, fit.linear)), modes)
 
 
 def _family(unknowns: Unknowns) -> dict[str, Any]:
@@ -59,15 +60,15 @@ def _family(unknowns: Unknowns) -> dict[str, Any]:
 
 
 def _sizes(unknowns: Unknowns) -> dict[str, Any]:
-    blocks = unknowns.spec.blocks
-    M = [len(block.coefficients) for block in blocks]
-    lkj_eta = [block.cor_prior.arguments[0] if block.cor_prior else 0 for block in blocks]
+    terms = unknowns.terms
+    M = [term.size for term in terms]
+    lkj_eta = [lkj.arguments[0] if (lkj := term.covariance.cor_prior) else 0 for term in terms]
     return {
         "P": unknowns.P,
         "n_coefficients": unknowns.thresholds.start,
         "n_thresholds": len(unknowns.spec.threshold_priors),
-        "K": len(blocks),
-        "J": [len(block.levels) for block in blocks],
+        "K": len(terms),
+        "J": [term.n_levels for term in terms],
         "M": M,
         "lkj_eta": lkj_eta,
         "n_cor": sum(m * (m - 1) // 2 for m, eta in zip(M, lkj_eta, strict=True) if eta),
@@ -76,16 +77,24 @@ def _sizes(unknowns: Unknowns) -> dict[str, Any]:
 
 
 def _priors(unknowns: Unknowns) -> dict[str, Any]:
-    spec, located = unknowns.spec, unknowns.located_priors
-    normal = {i: p.arguments for i, p in enumerate(located, 1) if p.name == "normal"}
-    student = {i: t for i, p in enumerate(located, 1) if i not in normal and (t := as_student(p))}
-    data: dict[str, Any] = {
-        "sd_prior": [_coded(p) for block in spec.blocks for p in block.sd_priors]
+    prior, terms = unknowns.spec.coefficient_prior, unknowns.terms
+    rows, centre = standard_rows(prior, unknowns.to_model)
+    normal, student = np.isinf(prior.df) & np.isfinite(prior.scale), np.isfinite(prior.df)
+    sets, first = np.unique(prior.sets[student], return_index=True)
+    return {
+        "n_normal": int(normal.sum()),
+        "normal_rows": rows[normal],
+        "normal_centre": centre[normal],
+        "n_student": int(student.sum()),
+        "student_rows": rows[student],
+        "student_centre": centre[student],
+        "n_sets": len(sets),
+        "in_set": (sets[:, None] == prior.sets[student]).astype(float),
+        "set_df": prior.df[student][first],
+        "sd_prior": [_coded(p) for term in terms for p in term.covariance.sd_priors],
+        "is_rotated": [int(term.is_rotated.any()) for term in terms],
+        "rotation": stacked([term.rotation for term in terms]),
     }
-    for kind, priors in {"normal": normal, "student": student}.items():
-        data[f"n_{kind}"], data[f"{kind}_at"] = len(priors), list(priors)
-        data[f"{kind}_prior"] = np.array(list(priors.values()))
-    return data
 
 
 def _coded(prior: Distribution) -> list[float]:
@@ -103,6 +112,7 @@ def _observations(unknowns: Unknowns, kept: Arrangement) -> dict[str, Any]:
         entries = (kept.mixing[new, row, old], (new * n + row, old * n + row))
         mixed = sparse.csr_array(entries, (n_main * n, matrix.shape[0])) @ matrix
         matrix = sparse.vstack([mixed, matrix[n_main * n :]], format="csr")
+        matrix.eliminate_zeros()
     return data | {
         "N": len(kept.rows),
         "y": kept.rows.y,

@@ -21,6 +21,7 @@ class Settings:
     adapt_delta: float | None = None
     prior_only: bool = False
     progress: bool = True
+    thin: int = 1  # iterations for each draw that is kept
 
     @property
     def warmup_length(self) -> int:
@@ -38,14 +39,19 @@ class Settings:
         """Return settings for another try: a longer warm-up and smaller steps.
 
         If the chains mixed well and only diverged, the pre-fit's scales are kept. The steps then
-        shrink a long way at once, since a second retry costs more than they do.
+        shrink a long way at once, since a second retry costs more than they do. Otherwise the
+        chains also run twice as long, for as many draws.
         """
         warmup = 2 * SHORT_WARMUP if mixed_well else min(1000, max(500, 2 * self.warmup_length))
         shortfall = 1 - self.target_acceptance
         shortfall = min(shortfall / 4, 0.02) if mixed_well else shortfall / 4
         return replace(
-            self, warmup=max(self.warmup_length, warmup), adapt_delta=round(1 - shortfall, 9)
+            self,
+            warmup=max(self.warmup_length, warmup),
+            adapt_delta=round(1 - shortfall, 9),
+            thin=self.thin if mixed_well else 2 * self.thin,
         )
 
     def describe(self) -> str:
-        return f"warmup={self.warmup_length}, adapt_delta={self.target_acceptance:g}"
+        text = f"warmup={self.warmup_length}, adapt_delta={self.target_acceptance:g}"
+        return text if self.thin == 1 else f"{text}, keeping one iteration in {self.thin}"

@@ -12,30 +12,31 @@ from scipy import sparse
 
 from bayeslogit.sampler.ragged import stacked
 from bayeslogit.sampler.rows import distinct
-from bayeslogit.sampler.unknowns import Unknowns
+from bayeslogit.sampler.unknowns import Term, Unknowns, by_level, flattened
 
 # What an entry of a block's table costs, in entries of the sparse matrix: in itself, and for each
 # of the block's coefficients.
 _TABLE_COST = 0.5
 _PRODUCT_COST = 0.1
+_ROUNDING = 1e-10  # in a column, as a share of its largest value
 
 
 def tabulate(unknowns: Unknowns, source: np.ndarray) -> tuple[sparse.csr_array, dict[str, Any]]:
     """Return the matrix that gives the stacked predictors at these rows, and the table's data."""
     spec = unknowns.spec
-    n_predictors = len(spec.predictors)
     offsets = np.concatenate([predictor.offset[source] for predictor in spec.predictors])
-    fold, unfolded = _fold(unknowns, source)
+    designs = [term.design(source) for term in unknowns.terms]
+    fold, unfolded = _fold(unknowns, designs, source)
     X, by_X = _distinct_nonzero(unfolded)
     by_effects, by_tables, stimuli = [], [], []
-    for block in spec.blocks:
-        direct = unknowns.group_design(block, source, n_predictors)
-        rows, by_stimulus = _distinct_nonzero(unknowns.block_design(block, source))
-        size = len(rows) * len(block.levels)
+    for term, design in zip(unknowns.terms, designs, strict=True):
+        direct = term.level_design(design, source)
+        rows, by_stimulus = _distinct_nonzero(design)
+        size = len(rows) * term.n_levels
         cost = size * (_TABLE_COST + _PRODUCT_COST * rows.shape[1]) + by_stimulus.nnz
         if cost < direct.nnz:
             row, stimulus = by_stimulus.nonzero()
-            column = block.codes[source[row % len(source)]] * len(rows) + stimulus
+            column = term.codes[source[row % len(source)]] * len(rows) + stimulus
             by_tables.append(
                 sparse.csr_array((by_stimulus.data, (row, column)), (len(offsets), size))
             )
@@ -63,36 +64,30 @@ def _distinct_nonzero(design: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]
     return design[used[first]], picker
 
 
-def _fold(unknowns: Unknowns, source: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fold(
+    unknowns: Unknowns, designs: list[np.ndarray], source: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Split x's design into what can be added to u, and the rest."""
-    spec = unknowns.spec
-    fold = np.zeros((unknowns.Q, unknowns.P))
-    unfolded = unknowns.centred_design(source)
-    for d, predictor in enumerate(spec.predictors):
-        place, means = unknowns.coefficients[predictor.name], unknowns.column_means[predictor.name]
-        ones = _as_effects(unknowns, d, np.ones(len(source)), source)
-        for column, mean, p in zip(
-            predictor.X.T, means, range(place.start, place.stop), strict=True
-        ):
-            effects = _as_effects(unknowns, d, column[source], source)
-            if effects is not None and (ones is not None or mean == 0):
-                fold[:, p] = effects if ones is None else effects - mean * ones
-                unfolded[d, :, p] = 0
+    fold, unfolded = np.zeros((unknowns.Q, unknowns.P)), unknowns.design(source)
+    for term, design, place in zip(unknowns.terms, designs, unknowns.effects, strict=True):
+        for d, columns in enumerate(unknowns.coefficients.values()):
+            own = term.adds_to[d] & (term.adds_to.sum(axis=0) == 1)
+            (left,) = np.nonzero(unfolded[d, :, columns].any(axis=0))
+            if own.any() and len(left):
+                left += columns.start
+                effects, is_exact = _as_effects(term, design[d] * own, unfolded[d][:, left], source)
+                fold[place, left[is_exact]] = effects[:, is_exact]
+                unfolded[d][:, left[is_exact]] = 0
     return fold, unfolded
 
 
 def _as_effects(
-    unknowns: Unknowns, predictor: int, column: np.ndarray, source: np.ndarray
-) -> np.ndarray | None:
-    """Return a u that adds this column to a predictor, if one of a block's coefficients can."""
-    for block, place in zip(unknowns.spec.blocks, unknowns.effects, strict=True):
-        codes, n_levels = block.codes[source], len(block.levels)
-        for m in np.flatnonzero(unknowns.owners(block) == predictor):
-            z = block.Z[source, m]
-            multiple, used = np.zeros(n_levels), z != 0
-            multiple[codes[used]] = column[used] / z[used]
-            if np.all(np.abs(multiple[codes] * z - column) <= 1e-14 * np.abs(column)):
-                u = np.zeros(unknowns.Q)
-                u[place][m * n_levels : (m + 1) * n_levels] = multiple
-                return u
-    return None
+    term: Term, Z: np.ndarray, X: np.ndarray, source: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the term's effects that come nearest to each column of X, and whether they give it."""
+    sizes = np.abs(Z).max(axis=0) + ~Z.any(axis=0)
+    spread_out = term.level_design(Z[None] / sizes, source)
+    inverse = np.linalg.pinv(by_level(spread_out.T @ (Z / sizes), term), 1e-12, hermitian=True)
+    effects = flattened(inverse @ by_level(spread_out.T @ X, term))
+    is_exact = np.abs(spread_out @ effects - X).max(axis=0) <= _ROUNDING * np.abs(X).max(axis=0)
+    return effects / np.repeat(sizes, term.n_levels)[:, None], is_exact

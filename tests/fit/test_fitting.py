@@ -11,7 +11,8 @@ import pytest
 import bayeslogit as bl
 from bayeslogit.errors import BayesLogitWarning, SamplerError
 from bayeslogit.fit import attempts, fitting
-from bayeslogit.posterior.diagnostics import Diagnostics
+from bayeslogit.posterior.diagnostics import RHAT_LIMIT, Diagnostics
+from bayeslogit.priors import defaults
 from tests.handmade import frame, made_up_fit, random_draws
 
 pytestmark = pytest.mark.filterwarnings("error::bayeslogit.errors.BayesLogitWarning")
@@ -24,7 +25,8 @@ class Sampler:
 
     def sample(self, layout, settings):
         self.calls.append(settings)
-        draws = random_draws(layout, settings.chains, settings.draws, seed=len(self.calls))
+        draws = random_draws(layout, settings.chains, settings.draws)
+        draws.coefficients["mu"][...] += 1e-6 * len(self.calls)  # Each attempt can be told apart.
         if self.faults:
             self.faults.pop(0)(draws)
         return draws
@@ -49,6 +51,10 @@ def diverge(count):
 
 def separate(draws):
     draws.coefficients["mu"][0, :, 1] += 1
+
+
+def drift(draws):
+    draws.coefficients["mu"][0, :, 1] += 0.1
 
 
 def crash(draws):
@@ -99,12 +105,12 @@ def test_a_sound_run_is_kept_and_its_seed_recorded(stan):
 
 
 @pytest.mark.parametrize(
-    ("fault", "warmup", "delta"), [(diverge(1), 200, 0.98), (separate, 500, 0.95)]
+    ("fault", "warmup", "delta", "thin"), [(diverge(1), 200, 0.98, 1), (drift, 500, 0.95, 2)]
 )
-def test_a_problem_is_retried_with_more_care_and_reported(fault, warmup, delta, stan):
+def test_a_problem_is_retried_with_more_care_and_reported(fault, warmup, delta, thin, stan):
     stan.faults = [fault]
     fit = bl.brm("y ~ x", D, seed=1)
-    assert stan.calls[1:] == [replace(stan.calls[0], warmup=warmup, adapt_delta=delta)]
+    assert stan.calls[1:] == [replace(stan.calls[0], warmup=warmup, adapt_delta=delta, thin=thin)]
     assert fit.diagnostics.ok
     assert fit.diagnostics.retries == 1
     assert stan.calls[1].describe() in repr(fit)
@@ -133,6 +139,63 @@ def test_pointless_retries_are_not_made(draws, runs, stan):
     with pytest.warns(bl.ConvergenceWarning, match="disagree about b_x"):
         bl.brm("y ~ x", D, draws=draws)
     assert len(stan.calls) == runs
+
+
+def split_an_effect(draws):
+    draws.blocks[0].effects[:2, :, 3, 0] += 5
+
+
+@pytest.mark.parametrize(("fault", "name"), [(separate, "b_x"), (split_an_effect, r"r_g\[d,")])
+def test_a_sound_retry_does_not_bury_where_the_first_attempt_went(fault, name, stan):
+    stan.faults = [fault]
+    with pytest.warns(bl.ConvergenceWarning, match=f"Attempt 1 .* another mode: {name}"):
+        fit = bl.brm("y ~ x + (1 | g)", D)
+    assert fit.diagnostics.max_rhat < 1.01
+    assert "draws=" not in fit.diagnostics.advice
+
+
+def saturate(draws):
+    draws.stats["tree_depth"] = np.where(draws.stats["energy"] > 1.5, 10, 4)
+
+
+def wander(draws):
+    draws.stats["energy"][2] = draws.stats["energy"][2].cumsum()
+
+
+def stick(draws):
+    draws.coefficients["mu"][..., 1] = np.repeat(draws.coefficients["mu"][:, ::13, 1], 13, 1)[
+        :, :1000
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message", "draws_help"),
+    [
+        (split_an_effect, r"disagree about r_g\[d,Intercept\]", False),
+        (separate, "disagree about b_x", False),
+        (saturate, "greatest tree depth", False),
+        (wander, "E-BFMI", False),
+        (stick, "effective sample size", True),
+    ],
+)
+def test_each_fault_is_named_and_more_draws_are_advised_only_if_they_help(
+    fault, message, draws_help, stan
+):
+    stan.faults = [fault] * 3
+    with pytest.warns(bl.ConvergenceWarning, match=message) as caught:
+        bl.brm("y ~ x + (1 | g)", D)
+    assert ("more `draws`" in str(caught[0].message)) == draws_help
+
+
+def test_thousands_of_slow_but_sound_effects_raise_no_alarm():
+    data = pd.DataFrame({"g": np.arange(6000) // 2, "y": np.arange(6000) % 7})
+    fit = made_up_fit("y ~ 1 + (1 | g)", data, chains=4, draws=1000)
+    effects = fit.sets.blocks[0].effects
+    effects -= effects.mean(axis=(0, 1))
+    for draw in range(1, 1000):  # This autocorrelation leaves an ESS of 440.
+        effects[:, draw] = 0.8 * effects[:, draw - 1] + 0.6 * effects[:, draw]
+    assert fit.diagnostics.effects["rhat"].max() > RHAT_LIMIT
+    assert fit.diagnostics.ok
 
 
 @pytest.mark.parametrize(
@@ -184,6 +247,16 @@ def test_what_cannot_change_the_draws_loads_the_file(stan, tmp_path):
     assert again.draws().equals(first.draws())
     assert again.predict().table.index.equals(data.index)
     assert repr(bl.load(tmp_path / "fit.nc")) == repr(first)
+
+
+def test_a_file_with_an_earlier_releases_defaults_is_kept(stan, tmp_path, monkeypatch):
+    call = {"formula": "y ~ x + f", "data": D, "seed": 1, "file": tmp_path / "fit.nc"}
+    first = bl.brm(**call)
+    monkeypatch.setattr(defaults, "_WIDE", 9.0)
+    with pytest.warns(BayesLogitWarning, match="default priors of another release"):
+        again = bl.brm(**call)
+    assert len(stan.calls) == 1
+    pd.testing.assert_frame_equal(again.model.priors, first.model.priors)
 
 
 def test_finished_draws_outlive_a_failed_save(stan, tmp_path, monkeypatch):

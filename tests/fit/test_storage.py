@@ -4,7 +4,6 @@ import os
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -15,7 +14,7 @@ import xarray as xr
 
 import bayeslogit as bl
 from bayeslogit.model import description, layout
-from bayeslogit.priors.distribution import Distribution
+from bayeslogit.priors import defaults
 from tests.handmade import fit_of, frame, made_up_fit, random_draws
 
 D = frame()
@@ -92,24 +91,22 @@ def test_a_new_process_without_a_compiler_predicts_alike(path):
     assert json.loads(output) == pytest.approx(expected, abs=1e-8)
 
 
-def test_the_file_of_format_1_still_opens():
-    fit = bl.load(KEPT / "format_1.nc")
-    expected = json.loads((KEPT / "format_1.json").read_text())
+@pytest.mark.parametrize("name", ["format_1", "format_1_categorical", "format_2"])
+def test_the_files_of_each_format_still_open(name, tmp_path):
+    bl.load(KEPT / f"{name}.nc").save(tmp_path / "again.nc")
+    fit = bl.load(tmp_path / "again.nc")
+    assert_same_fit(fit, bl.load(KEPT / f"{name}.nc"))
+    expected = json.loads((KEPT / f"{name}.json").read_text())
     assert fit.summary()["mean"].to_dict() == pytest.approx(expected["means"])
     assert fit.model.priors["prior"].to_dict() == expected["priors"]
-    predicted = fit.predict(pd.DataFrame(expected["new"])).table["mean"]
+    predicted = fit.predict(pd.DataFrame(expected["new"]), new_levels="sample").table["mean"]
     assert list(predicted) == pytest.approx(expected["predicted"])
 
 
 def test_later_default_priors_do_not_reach_a_saved_fit(path, monkeypatch):
-    targets = description.prior_targets
-    later = Distribution("normal", (0.0, 9.0))
-    monkeypatch.setattr(
-        description,
-        "prior_targets",
-        lambda *args: [replace(t, default=later) for t in targets(*args)],
-    )
-    assert set(bl.Model("y ~ x", D).priors["prior"]) == {"normal(0, 9)"}
+    monkeypatch.setattr(defaults, "_WIDE", 9.0)
+    later = bl.Model(list(SMALL.layout.formulas), D, family=SMALL.layout.family.name)
+    assert not later.priors.equals(SMALL.model.priors)
     assert_same_fit(bl.load(path), SMALL)
 
 

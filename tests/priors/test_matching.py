@@ -64,8 +64,8 @@ def test_the_closest_prior_holds_in_any_order(step):
         "sd_g__x": "gamma(5, 1)",
         "cor_g__Intercept__x": "lkj(7)",
     }
-    assert model.spec.predictors[0].priors[1] == Distribution("normal", (0, 2))
-    assert model.spec.blocks[1].sd_priors[1] == Distribution("gamma", (5, 1))
+    assert model.spec.coefficient_prior.scale[1:3].tolist() == [2, 1]
+    assert model.spec.blocks[1].covariances[0].sd_priors[1] == Distribution("gamma", (5, 1))
 
 
 def test_categories_and_thresholds():

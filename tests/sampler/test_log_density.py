@@ -14,10 +14,13 @@ from scipy import linalg, special, stats
 from stanio.json import write_stan_json
 
 import bayeslogit as bl
+from bayeslogit.model.draws import BlockDraws
+from bayeslogit.posterior.parameters import population_effects
 from bayeslogit.sampler import compiler, program
 from bayeslogit.sampler.inputs import prepare
-from bayeslogit.sampler.outputs import needed, to_draws
+from bayeslogit.sampler.outputs import needed, term_draws, to_draws
 
+pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.DataWarning")
 STEP = 1e-5
 
 
@@ -35,8 +38,9 @@ def experiment(n=240):
             "wt": rng.choice([0, 0.5, 1, 2.5], n),
         }
     )
-    d["between"] = d.g % 2
+    d["between"], d["year"] = d.g % 2, 40 + d.w + d.x
     eta = 0.5 * d.x + rng.normal(size=5)[d.g] + rng.normal(size=(5, 2))[d.g, d.h]
+    eta += (d.year - 43) * np.array([1, -1, 0.5, 0, -0.5])[d.g]
     d["real"] = 50 + 4 * (eta + rng.normal(size=n))
     d["bit"] = rng.binomial(1, special.expit(eta))
     d["hits"] = rng.binomial(d.n, special.expit(eta))
@@ -54,6 +58,11 @@ def case(formula, family, link=None, *priors, **options):
     )
 
 
+FAR_FROM_ZERO = (
+    bl.prior("normal(0, 30)"),
+    bl.prior("student_t(3, 0, 50)", "sd"),
+    bl.prior("lkj(1.5)", "cor"),
+)
 LINKS = ("logit", "probit", "cloglog")
 CASES = [
     *(case("bit ~ x*a + between + (x*a|g) + (1|k)", "bernoulli", link) for link in LINKS),
@@ -95,6 +104,13 @@ CASES = [
     ),
     case(["rating ~ x + (x|g)", "disc ~ 1 + (1|g)"], "cumulative"),
     case("I(1 + bit) ~ 1", "cumulative"),
+    case(["rating ~ x", "disc ~ a"], "cumulative"),
+    case("real ~ year * a + I(year^2) + (year|g)", "gaussian"),
+    case("bit ~ year * a + (year + a|g) + (year||k)", "bernoulli", None, *FAR_FROM_ZERO),
+    case(["rating ~ year + (year|g)", "disc ~ 1"], "cumulative", None, *FAR_FROM_ZERO),
+    case("hits | trials(n) ~ log(x + 1) + (log(x + 1)|g)", "psychometric", "cloglog"),
+    case("choice ~ x * a + (w|g)", "categorical", None, bl.prior("normal(0, 1)", coef="x")),
+    case("choice ~ x + (1|g)", "categorical", None, bl.prior("normal(0, 1)", "sd")),
     case("choice ~ x + w + (1|g)", "categorical"),
     case("cbind(c1, c2, c3) | trials(n) ~ x + (x|i|g) + (1|k)", "multinomial"),
 ]
@@ -144,40 +160,69 @@ def log_likelihood(spec, linear, constants, thresholds):
     }[name]()
 
 
-def log_posterior(spec, draws, i, prior_only):
-    total, linear, thresholds = 0.0, {}, draws.thresholds[0, i]
-    for predictor in spec.predictors:
-        b = draws.coefficients[predictor.name][0, i]
-        linear[predictor.name] = predictor.X @ b + predictor.offset
-        at_means = predictor.X.mean(axis=0) @ b
-        total += sum(
-            map(log_prior, predictor.priors, np.r_[at_means, b[1:]] if predictor.centred else b)
-        )
-        if predictor.name == "mu":
-            total += sum(map(log_prior, spec.threshold_priors, thresholds - at_means))
-    for block, drawn in zip(spec.blocks, draws.blocks, strict=True):
+def log_coefficient_prior(model, draws, i):
+    """Stated priors as brms defines them, and the others as the model says that they are."""
+    named, total = population_effects(model, draws), 0.0
+    on_axis = ~model.catch_trials
+    for name, design in model.predictors.items():
+        at_means = draws.coefficients[name] @ model.encoded.X[name][on_axis].mean(axis=0)
+        if design.centred:
+            named[model.coefficient_names(name)[0]] = at_means
+        if name == "mu":
+            named |= {cut: named[cut] - at_means for cut in model.threshold_names}
+    names = [name for one in model.predictors for name in model.coefficient_names(one)]
+    singles = {name: model.prior.single(name) for name in [*names, *model.threshold_names]}
+    total += sum(log_prior(law, named[name][0, i]) for name, law in singles.items() if law)
+    prior = model.spec.coefficient_prior
+    values = (
+        prior.matrix @ np.concatenate([*draws.coefficients.values(), draws.thresholds], -1)[0, i]
+    )
+    for one in set(prior.sets[[law is None for law in singles.values()]]):
+        own = prior.sets == one
+        law = stats.multivariate_t(prior.centre[own], np.diag(prior.scale[own] ** 2), prior.df[one])
+        total += law.logpdf(values[own])
+    return total
+
+
+def log_posterior(model, draws, sources, i, prior_only):
+    spec, total = model.spec, log_coefficient_prior(model, draws, i)
+    linear = {p.name: p.X @ draws.coefficients[p.name][0, i] + p.offset for p in spec.predictors}
+    for covariance, drawn in sources:
         sd, cor, effects = drawn.sd[0, i], drawn.cor[0, i], drawn.effects[0, i]
-        total += sum(map(log_prior, block.sd_priors, sd))
+        total += sum(map(log_prior, covariance.sd_priors, sd))
         total += stats.multivariate_normal(cov=cor).logpdf(effects / sd).sum()
         total -= len(effects) * np.log(sd).sum()
-        if block.cor_prior:
-            total += (block.cor_prior.arguments[0] - 1) * np.linalg.slogdet(cor)[1]
+        if covariance.cor_prior:
+            total += (covariance.cor_prior.arguments[0] - 1) * np.linalg.slogdet(cor)[1]
+    for block, drawn in zip(spec.blocks, draws.blocks, strict=True):
         for m, (name, _) in enumerate(block.coefficients):
-            linear[name] = linear[name] + block.Z[:, m] * effects[block.codes, m]
+            linear[name] = linear[name] + block.Z[:, m] * drawn.effects[0, i, block.codes, m]
     constants = {name: value[0, i] for name, value in draws.constants.items()}
     total += sum(log_prior(spec.constants[name], value) for name, value in constants.items())
     if prior_only:
         return total
     weights = 1 if spec.response.weights is None else spec.response.weights
+    thresholds = draws.thresholds[0, i]
     return total + np.sum(weights * log_likelihood(spec, linear, constants, thresholds))
 
 
-def as_matrix(spec, draws):
+def with_priors(unknowns, draws, terms):
+    """Yield each covariance with the draws that its priors are about."""
+    for term, drawn in zip(unknowns.terms, terms, strict=True):
+        loadings, block = term.covariance.loadings, unknowns.spec.blocks.index(term.block)
+        if np.array_equal(loadings, np.eye(len(loadings))):
+            yield term.covariance, draws.blocks[block]
+        else:
+            root, effects = term.rotation @ drawn.root, drawn.effects @ term.rotation.T
+            yield term.covariance, BlockDraws.from_root(root, effects)
+
+
+def as_matrix(draws, sources):
     parts = [*draws.coefficients.values(), draws.thresholds]
     parts += [value[..., None] for value in draws.constants.values()]
-    for block, drawn in zip(spec.blocks, draws.blocks, strict=True):
+    for covariance, drawn in sources:
         parts += [drawn.sd, drawn.effects.reshape(1, drawn.sd.shape[1], -1)]
-        if block.cor_prior:
+        if covariance.cor_prior:
             parts.append(drawn.cor[..., *np.tril_indices(drawn.sd.shape[-1], -1)])
     return np.concatenate(parts, axis=-1)[0]
 
@@ -220,14 +265,16 @@ class Program:
         output = {
             name: v if v.size or "__" not in name else output["lp__"] for name, v in output.items()
         }
-        return to_draws(self.inputs, {name: values[None] for name, values in output.items()})
+        output = {name: values[None] for name, values in output.items()}
+        draws, terms = to_draws(self.inputs, output), term_draws(self.inputs, output)
+        return draws, list(with_priors(self.inputs.unknowns, draws, terms))
 
 
-def mismatch(stan, spec, point, prior_only):
+def mismatch(stan, model, point, prior_only):
     """Return Stan's log density of the model's parameters at a point, less the one above."""
     steps = STEP * np.eye(stan.size)
-    draws = stan.draws(np.vstack([point, point + steps, point - steps]))
-    ahead, behind = np.split(as_matrix(spec, draws)[1:], 2)
+    draws, sources = stan.draws(np.vstack([point, point + steps, point - steps]))
+    ahead, behind = np.split(as_matrix(draws, sources)[1:], 2)
     jacobian = (ahead - behind).T / (2 * STEP)
 
     # Helper variables add directions that leave the parameters alone. Integrate them out: the
@@ -242,12 +289,20 @@ def mismatch(stan, spec, point, prior_only):
     )
 
     volume = np.linalg.slogdet(np.vstack([jacobian, spare]))[1]
-    return density[0] + integral / 2 - volume - log_posterior(spec, draws, 0, prior_only)
+    return density[0] + integral / 2 - volume - log_posterior(model, draws, sources, 0, prior_only)
 
 
 def spoil(data, rng):
     """Make the pre-fit wrong in every part."""
-    for name in ("shear", "data_pull", "nesting_value", "sd_knee", "skew_centre"):
+    for name in (
+        "shear",
+        "data_pull",
+        "nesting_value",
+        "sd_knee",
+        "skew_centre",
+        "shift_by_rate",
+        "stretch_by_rate",
+    ):
         data[name] = data[name] * rng.uniform(0.5, 1.5, np.shape(data[name]))
     data["single_precision"] = data["single_precision"] * rng.uniform(1, 3, data["n_single"])
     data["single_site"] = data["single_site"] * rng.uniform(0.1, 0.3, data["single_site"].shape)
@@ -261,8 +316,8 @@ def spoil(data, rng):
 
 def check(formula, options, folder, *, prior_only=False, spoiled=False):
     rng = np.random.default_rng(1)
-    spec = bl.Model(formula, experiment(), **options).description.spec
-    inputs = prepare(spec, prior_only=prior_only)
+    model = bl.Model(formula, experiment(), **options).description
+    inputs = prepare(model.spec, prior_only=prior_only)
     if spoiled:
         spoil(inputs.data, rng)
     stan = Program(inputs, folder)
@@ -274,7 +329,9 @@ def check(formula, options, folder, *, prior_only=False, spoiled=False):
         step[at] = -2 * inputs.data["origin"][at]
         second[: stan.n_t] = np.linalg.solve(inputs.data["basis"], step)
     # The error of central differences is near STEP squared; a dropped term is far above 1e-3.
-    difference = mismatch(stan, spec, first, prior_only) - mismatch(stan, spec, second, prior_only)
+    difference = mismatch(stan, model, first, prior_only) - mismatch(
+        stan, model, second, prior_only
+    )
     assert difference == pytest.approx(0, abs=1e-4)
 
     steps = STEP * np.eye(stan.size)
@@ -292,3 +349,11 @@ def test_the_density_and_its_gradient_are_exact(formula, options, spoiled, tmp_p
 @pytest.mark.parametrize(("formula", "options"), [CASES[0], CASES[15], CASES[18], CASES[26]])
 def test_the_prior_alone_is_exact(formula, options, tmp_path):
     check(formula, options, tmp_path, prior_only=True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"), [c for c in CASES if FAR_FROM_ZERO[0] in c.values[1]["prior"]]
+)
+def test_the_cases_far_from_zero_are_sampled_in_other_columns(formula, options):
+    spec = bl.Model(formula, experiment(), **options).description.spec
+    assert any(prepare(spec, prior_only=False).data["is_rotated"])

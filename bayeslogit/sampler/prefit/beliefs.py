@@ -1,127 +1,180 @@
-"""Where the pre-fit starts, and the priors as it sees them: Student's t on an unbounded scale."""
+"""Where the pre-fit starts, and the priors as it sees them: on unbounded scales."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from bayeslogit.families import Link
-from bayeslogit.families.links import LOG
-from bayeslogit.model.spec import Block, Spec
-from bayeslogit.priors.distribution import Distribution
+from bayeslogit.model.spec import CoefficientPrior
+from bayeslogit.priors.distribution import FLAT, Distribution
 from bayeslogit.priors.quantiles import quantile
-from bayeslogit.sampler.unknowns import Unknowns
+from bayeslogit.sampler.unknowns import Term, Unknowns
 
 _NORMAL_DF = 1e8
+_STEP = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Bounded:
+    """Independent priors on bounded parameters, each on the scale of its link."""
+
+    priors: Sequence[Distribution]
+    links: Sequence[Link]
+    centre: np.ndarray  # the median, or a typical value if the prior is flat
+    scale: np.ndarray
+
+    @classmethod
+    def of(
+        cls, priors: Sequence[Distribution], links: Sequence[Link], typical: np.ndarray, wide: float
+    ) -> "Bounded":
+        found = [
+            _centre_and_scale(prior, link) or (value, wide)
+            for prior, link, value in zip(priors, links, typical, strict=True)
+        ]
+        return cls(priors, links, *np.reshape(found, (-1, 2)).T)
+
+    def log_density(self, free: np.ndarray) -> np.ndarray:
+        """Return the joint log density of values on the last axis."""
+        total = np.zeros(free.shape[:-1])
+        for i, (prior, link) in enumerate(zip(self.priors, self.links, strict=True)):
+            if prior == FLAT:
+                total += -2.5 * np.log1p(((free[..., i] - self.centre[i]) / self.scale[i]) ** 2 / 4)
+                continue
+            value = link.inverse(free[..., i])
+            total += prior.log_kernel(value) + free[..., i]
+            if link.name == "logit":
+                total += 2 * np.log1p(-value)
+        return total
+
+    def least_stiffness(self, free: np.ndarray) -> np.ndarray:
+        """Return a curvature that stays positive where the density is straight."""
+        return 5 / (4 * self.scale**2 + (free - self.centre) ** 2)
+
+
+def slope_and_stiffness(
+    log_density: Callable[[np.ndarray], np.ndarray], at: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the gradient, and minus the second derivative along each axis."""
+    steps = _STEP * np.eye(len(at))
+    here, ahead, behind = np.split(
+        log_density(np.vstack([at, at + steps, at - steps])), [1, 1 + len(at)]
+    )
+    return (ahead - behind) / (2 * _STEP), (2 * here - ahead - behind) / _STEP**2
 
 
 @dataclass(frozen=True, eq=False)
 class Beliefs:
-    """Independent Student's t distributions."""
+    """The prior on x. A flat one is a wide one around the start."""
 
-    df: np.ndarray
+    rows: np.ndarray  # times x, less `centre`, gives values that have a scale of 1
     centre: np.ndarray
-    scale: np.ndarray
+    df: np.ndarray
+    sets: np.ndarray
+    constants: Bounded
+
+    @classmethod
+    def of(cls, unknowns: Unknowns, start: np.ndarray) -> "Beliefs":
+        spec, n = unknowns.spec, unknowns.thresholds.stop
+        prior, reach = spec.coefficient_prior, np.full(n, 10.0)
+        for name, X in unknowns.X.items():
+            reach[unknowns.coefficients[name]] = 100 * unknowns.unit_of(name) / sizes(X)
+        rows, centre = standard_rows(prior, unknowns.to_model)
+        (flat,) = np.nonzero(np.isinf(prior.scale))
+        rows[flat, flat], centre[flat] = 1 / reach[flat], start[flat] / reach[flat]
+        df = np.where(np.isinf(prior.scale), 4, np.minimum(prior.df, _NORMAL_DF))
+        links = [unknowns.parameters[name].link for name in unknowns.constants]
+        constants = Bounded.of(list(spec.constants.values()), links, start[n:], 10)
+        return cls(np.pad(rows, ((0, 0), (0, len(links)))), centre, df, prior.sets, constants)
+
+    @cached_property
+    def peak(self) -> np.ndarray:
+        located = np.linalg.solve(self.rows[:, : len(self.rows)], self.centre)
+        return np.r_[located, self.constants.centre]
+
+    def residuals(self, x: np.ndarray) -> np.ndarray:
+        return self.rows @ x - self.centre
+
+    def weights(self, x: np.ndarray) -> np.ndarray:
+        """Return the precisions of normal distributions with the same centres and slopes at x."""
+        return (self.df + self._set_sizes) / (self.df + self._by_set(self.residuals(x) ** 2))
 
     def log_density(self, x: np.ndarray) -> float:
-        return (
-            -np.sum((self.df + 1) * np.log1p(((x - self.centre) / self.scale) ** 2 / self.df)) / 2
-        )
+        squares = self._by_set(self.residuals(x) ** 2)
+        located = -np.sum((self.df / self._set_sizes + 1) * np.log1p(squares / self.df)) / 2
+        return located + self.constants.log_density(x[len(self.rows) :])
 
-    def precision(self, x: np.ndarray) -> np.ndarray:
-        """Return the precision of normal distributions with the same centres and slopes at x."""
-        return (self.df + 1) / (self.df * self.scale**2 + (x - self.centre) ** 2)
+    def slope_and_precision(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        n, weighted = len(self.rows), self.rows.T * self.weights(x)
+        slope, precision = -weighted @ self.residuals(x), weighted @ self.rows
+        slope[n:], stiffness = slope_and_stiffness(self.constants.log_density, x[n:])
+        precision[n:, n:] = np.diag(np.fmax(stiffness, self.constants.least_stiffness(x[n:])))
+        return slope, precision
+
+    @cached_property
+    def _set_sizes(self) -> np.ndarray:
+        return self._by_set(np.ones(len(self.sets)))
+
+    def _by_set(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.sets, values)[self.sets]
 
 
-def response_unit(spec: Spec) -> float:
-    """Return the size of a large effect on the main linear predictor."""
-    if spec.family.kind != "real":
-        return 1.0
-    return float(np.std(_response_on_link_scale(spec))) or 1.0
+def standard_rows(prior: CoefficientPrior, to_model: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what takes x to the prior's values with a scale of 1, and the centres of those."""
+    return prior.matrix @ to_model / prior.scale[:, None], prior.centre / prior.scale
 
 
-def column_units(unknowns: Unknowns, block: Block) -> np.ndarray:
-    """Return the size of a large effect for each of a block's coefficients."""
-    is_main = unknowns.owners(block) < len(unknowns.main)
-    return np.where(is_main, response_unit(unknowns.spec), 1) / _sizes(block.Z)
+def column_units(unknowns: Unknowns, term: Term) -> np.ndarray:
+    """Return the size of a large effect for each of a term's coefficients."""
+    is_main = term.adds_to[: len(unknowns.main)].any(axis=0)
+    return np.where(is_main, unknowns.unit, 1) / sizes(term.columns[~unknowns.spec.catch_trials])
 
 
 def starting_point(unknowns: Unknowns) -> np.ndarray:
     """Return an x that gives the response its average, and the family typical values."""
-    spec, unit = unknowns.spec, response_unit(unknowns.spec)
+    spec, response = unknowns.spec, unknowns.spec.response
     typical = {
-        name: parameter.link.apply(np.array(parameter.typical * unit**parameter.is_scale))
+        name: parameter.link.apply(np.array(parameter.typical * unknowns.unit**parameter.is_scale))
         for name, parameter in unknowns.parameters.items()
     }
-    average = np.mean(_response_on_link_scale(spec)) if spec.family.to_link_scale else 0
+    to_link_scale, weights = spec.family.to_link_scale, response.frequencies + 1e-300
+    average = np.average(to_link_scale(response.y), weights=weights) if to_link_scale else 0
     x = np.zeros(unknowns.P)
-    for name, place in unknowns.constants.items():
-        x[place] = typical[name]
     for predictor in spec.predictors:
-        level = typical.get(predictor.name, average)
-        X = predictor.X - unknowns.column_means[predictor.name]
-        sizes = _sizes(X)
-        fitted = np.linalg.lstsq(X / sizes, level - predictor.offset, rcond=1e-6)[0]
-        x[unknowns.coefficients[predictor.name]] = fitted / sizes
+        if predictor.name not in unknowns.parameters:
+            x = at_level(unknowns, x, predictor.name, average)
+    for name, value in typical.items():
+        x = at_level(unknowns, x, name, value)
     if spec.threshold_priors:
-        counts = 0.5 + np.bincount(
-            spec.response.y.astype(int), minlength=len(spec.threshold_priors) + 1
-        )
+        counts = 0.5 + np.bincount(response.y.astype(int), weights, len(spec.threshold_priors) + 1)
         x[unknowns.thresholds] = spec.link.apply(np.cumsum(counts)[:-1] / counts.sum())
     return x
 
 
-def about_x(unknowns: Unknowns, start: np.ndarray) -> Beliefs:
-    """Return the priors on x. A flat one becomes a wide one around the start."""
-    spec = unknowns.spec
-    reach = np.full(unknowns.P, 10.0)
-    for predictor in spec.predictors:
-        unit = response_unit(spec) if predictor.name in unknowns.main else 1
-        sizes = _sizes(predictor.X - unknowns.column_means[predictor.name])
-        reach[unknowns.coefficients[predictor.name]] = 100 * unit / sizes
-    priors = [as_student(prior) for prior in unknowns.located_priors]
-    priors += [_bounded(spec.constants[n], unknowns.parameters[n].link) for n in unknowns.constants]
-    return _gathered(priors, start, reach)
+def at_level(unknowns: Unknowns, x: np.ndarray, name: str, level: float | np.ndarray) -> np.ndarray:
+    """Return x with a constant or a predictor as near to one value as it can be in every row."""
+    x = x.copy()
+    if name in unknowns.constants:
+        x[unknowns.constants[name]] = level
+    for predictor in unknowns.spec.predictors:
+        if predictor.name == name:
+            X = unknowns.X[name]
+            fitted = np.linalg.lstsq(X / sizes(X), level - predictor.offset, rcond=1e-6)[0]
+            x[unknowns.coefficients[name]] = fitted / sizes(X)
+    return x
 
 
-def about_log_sd(unknowns: Unknowns, block: Block) -> Beliefs:
-    """Return the priors on the logs of a block's SDs."""
-    units = np.log(column_units(unknowns, block))
-    return _gathered([_bounded(prior, LOG) for prior in block.sd_priors], units, 1 + 0 * units)
-
-
-def as_student(prior: Distribution) -> tuple[float, ...] | None:
-    """Return an unbounded parameter's prior as (df, centre, scale), or None if it is flat."""
-    if prior.name == "flat":
-        return None
-    return (*{"normal": (_NORMAL_DF,), "cauchy": (1.0,)}.get(prior.name, ()), *prior.arguments)
+def sizes(columns: np.ndarray) -> np.ndarray:
+    root_mean_squares = np.sqrt(np.mean(columns**2, axis=0))
+    return np.where(root_mean_squares > 0, root_mean_squares, 1)
 
 
 @lru_cache(maxsize=256)
-def _bounded(prior: Distribution, link: Link) -> tuple[float, ...] | None:
-    if prior.name == "flat":
+def _centre_and_scale(prior: Distribution, link: Link) -> tuple[float, float] | None:
+    if prior == FLAT:
         return None
     bounds = link.inverse(np.array([-np.inf, np.inf]))
     with np.errstate(all="ignore"):
         low, centre, high = link.apply(quantile(prior, np.array([0.16, 0.5, 0.84]), *bounds))
-    return (4.0, centre, (high - low) / 2) if 0 < high - low < np.inf else None
-
-
-def _gathered(
-    priors: list[tuple[float, ...] | None], centres: np.ndarray, scales: np.ndarray
-) -> Beliefs:
-    filled = [
-        prior or (4.0, centre, scale)
-        for prior, centre, scale in zip(priors, centres, scales, strict=True)
-    ]
-    return Beliefs(*np.reshape(filled, (-1, 3)).T)
-
-
-def _response_on_link_scale(spec: Spec) -> np.ndarray:
-    assert spec.family.to_link_scale is not None
-    return spec.family.to_link_scale(spec.response.y)
-
-
-def _sizes(columns: np.ndarray) -> np.ndarray:
-    sizes = np.sqrt(np.mean(columns**2, axis=0))
-    return np.where(sizes > 0, sizes, 1)
+    return (centre, (high - low) / 2) if 0 < high - low < np.inf else None

@@ -23,7 +23,6 @@ class Channels:
 
     unknowns: Unknowns
     rows: Rows
-    unit: float  # The response's spread on the link scale, for sizing differences.
 
     @cached_property
     def names(self) -> list[str]:
@@ -42,7 +41,7 @@ class Channels:
         predictors = unknowns.spec.predictors
         design = np.zeros((len(self), len(source), unknowns.P))
         offset = np.zeros(design.shape[:2])
-        design[: len(predictors)] = unknowns.centred_design(source)
+        design[: len(predictors)] = unknowns.design(source)
         offset[: len(predictors)] = [predictor.offset[source] for predictor in predictors]
         for name, place in unknowns.constants.items():
             design[self.names.index(name), :, place] = 1
@@ -55,7 +54,7 @@ class Channels:
         return design, offset
 
     def log_density(self, values: np.ndarray) -> np.ndarray:
-        family, at = self.unknowns.spec.family, self._conditional(values)
+        family, at = self.unknowns.spec.family, self.conditional(values)
         if not self.is_ordinal:
             return family.log_density(self.rows.y, at)
         return family.log_density(np.ones(1), at)[:, 0]
@@ -63,7 +62,7 @@ class Channels:
     def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the weighted scores, and information matrices (channel, channel, observation)."""
         sizes = np.full(len(self), _STEP)
-        sizes[: len(self.unknowns.main)] *= self.unit
+        sizes[: len(self.unknowns.main)] *= self.unknowns.unit
         steps = np.diag(sizes)[:, :, None]
         ahead, behind = (
             np.array([self.log_density(values + sign * step) for step in steps]) for sign in (1, -1)
@@ -77,7 +76,7 @@ class Channels:
         score = (ahead - behind) / (2 * sizes[:, None])
         return score * self.rows.weight, information * self.rows.weight
 
-    def _conditional(self, values: np.ndarray) -> Conditional:
+    def conditional(self, values: np.ndarray) -> Conditional:
         spec, n_main = self.unknowns.spec, len(self.unknowns.main)
         parameters = {name: np.asarray(value) for name, value in spec.fixed.items()}
         for name, value in zip(self.names[n_main:], values[n_main:], strict=False):
@@ -94,7 +93,7 @@ class Channels:
         family = self.unknowns.spec.family
         assert family.information is not None
         names = [*self.unknowns.main, *self.unknowns.parameters]
-        about = dict(zip(names, family.information(self._conditional(values)), strict=True))
+        about = dict(zip(names, family.information(self.conditional(values)), strict=True))
         information = np.zeros((len(self), *values.shape))
         for i, name in enumerate(self.names):
             information[i, i] = about[name]
@@ -105,7 +104,7 @@ class Channels:
         assert log_probabilities is not None
         # Fisher information is four times the Gram matrix of the root probabilities' slopes.
         here, *ahead = (
-            np.exp(log_probabilities(self._conditional(values + step)) / 2) for step in (0, *steps)
+            np.exp(log_probabilities(self.conditional(values + step)) / 2) for step in (0, *steps)
         )
         slopes = 2 * (np.array(ahead) - here) / _STEP
         return np.einsum("dnk,enk->den", slopes, slopes)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from bayeslogit.families.links import LOGIT
 from bayeslogit.sampler.prefit.laplace import Approximation
 from bayeslogit.sampler.prefit.sites import Site, site
 from bayeslogit.sampler.prefit.spread import Spread
@@ -14,15 +15,19 @@ from bayeslogit.sampler.unknowns import Unknowns, flattened
 
 # SDs are the slowest to mix, and too few to limit the step size, so they move a little faster.
 _SD_STRIDE = 1.3
+_ASYMPTOTE_STRIDE = 1.5  # So do asymptotes, whose tails are longer than their curvature says.
 
 
-def coordinates(unknowns: Unknowns, fit: Approximation) -> dict[str, Any]:
+def coordinates(fit: Approximation) -> dict[str, Any]:
     """Return the data that the Stan program marks as pre-fit."""
+    unknowns = fit.unknowns
     sites = [site(fit, k, unknowns.effects) for k in range(len(fit.effects))]
     x, x_root, shear = _population(unknowns, fit)
+    following = _following_rates(fit, x_root, shear)
+    x = x + shear @ fit.start.u
     knees = [_knee(*pair) for pair in zip(fit.spreads, sites, strict=True)]
     free = [_free_sds(*pair) for pair in zip(fit.spreads, knees, strict=True)]
-    free += [_free_correlations(spread) for spread in fit.spreads if spread.block.cor_prior]
+    free += [_free_correlations(one) for one in fit.spreads if one.is_correlated]
 
     is_scaled = np.zeros(unknowns.P)
     is_scaled[unknowns.coefficients[unknowns.main[0]]] = 1
@@ -34,7 +39,8 @@ def coordinates(unknowns: Unknowns, fit: Approximation) -> dict[str, Any]:
         for name, parameter in unknowns.parameters.items()
     ]
     return (
-        stretch_data(unknowns, fit.stretch)
+        stretch_data(unknowns, fit.stretch, fit.stretch_by_rate)
+        | following
         | _packed(sites)
         | {
             "origin": joined([x, *(centre for centre, _ in free)]),
@@ -78,7 +84,7 @@ def _packed(sites: list[Site]) -> dict[str, Any]:
 
 
 def _population(unknowns: Unknowns, fit: Approximation) -> tuple[np.ndarray, ...]:
-    """Return x's origin, the root of its covariance given u, and its regression on u."""
+    """Return x's centre, the root of its covariance given u, and its regression on u."""
     P, cuts = unknowns.P, unknowns.thresholds
     root = linalg.solve_triangular(
         np.linalg.cholesky(fit.curvature.top[:, :P]), np.eye(P), lower=True
@@ -94,7 +100,26 @@ def _population(unknowns: Unknowns, fit: Approximation) -> tuple[np.ndarray, ...
     root, shear = slope @ root, slope @ shear
     if fit.stretch:
         root[fit.stretch.at] *= fit.stretch.error / np.linalg.norm(root[fit.stretch.at])
-    return x + shear @ joined([flattened(part) for part in fit.effects]), root, shear
+    return x, root, shear
+
+
+def _following_rates(fit: Approximation, root: np.ndarray, shear: np.ndarray) -> dict[str, Any]:
+    """Take the coefficients' regression on the asymptotes out of `root` and `shear`."""
+    rates, located = list(fit.unknowns.asymptotes.values()), slice(0, fit.unknowns.thresholds.stop)
+    size, usual = fit.unknowns.P * bool(rates), LOGIT.inverse(fit.x)
+    shift = np.zeros((size, fit.unknowns.P))
+    if rates:
+        slopes = root[located, rates] @ np.linalg.inv(root[np.ix_(rates, rates)])
+        root[located, rates] = 0
+        root[:, rates] *= _ASYMPTOTE_STRIDE
+        shear[located] -= slopes @ shear[rates]
+        shift[located, rates] = slopes / (usual * (1 - usual))[rates]
+    return {
+        "follows_rates": int(bool(rates)),
+        "usual_rates": usual[:size],
+        "shift_by_rate": shift,
+        "stretch_by_rate": fit.stretch_by_rate[:size],
+    }
 
 
 def _knee(spread: Spread, site: Site) -> np.ndarray:
@@ -104,9 +129,9 @@ def _knee(spread: Spread, site: Site) -> np.ndarray:
     # A density that vanishes or explodes at zero is smooth in logs alone.
     even = [
         p.name in ("student_t", "normal", "cauchy", "exponential", "flat")
-        for p in spread.block.sd_priors
+        for p in spread.term.covariance.sd_priors
     ]
-    return np.where(even, knee, 1e-12 * np.exp(spread.log_sd))
+    return np.where(even & ~spread.term.is_rotated, knee, 1e-12 * np.exp(spread.log_sd))
 
 
 def _free_sds(spread: Spread, knee: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +140,5 @@ def _free_sds(spread: Spread, knee: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def _free_correlations(spread: Spread) -> tuple[np.ndarray, np.ndarray]:
-    factor = np.linalg.cholesky(spread.cor)
-    left = np.sqrt(1 - (np.cumsum(factor**2, axis=1) - factor**2).clip(max=1 - 1e-12))
-    below = np.tril_indices(len(factor), -1)
-    return np.arctanh(factor[below] / left[below]), spread.cor_error[below]
+    below = np.tril_indices(len(spread.cor), -1)
+    return np.arctanh(spread.partial_correlations), spread.cor_error[below]

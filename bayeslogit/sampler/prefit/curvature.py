@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeslogit.model.spec import Block
+from bayeslogit.sampler.unknowns import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +21,15 @@ class Nesting:
     sizes: list[int]
 
     @classmethod
-    def of(cls, blocks: tuple[Block, ...]) -> "Nesting":
+    def of(cls, blocks: tuple[Term, ...]) -> "Nesting":
         parents: list[dict[int, np.ndarray]] = [{} for _ in blocks]
         for k, inner in enumerate(blocks):
             for position, outer in enumerate(blocks[:k]):
-                parent = np.zeros(len(inner.levels), dtype=int)
+                parent = np.zeros(inner.n_levels, dtype=int)
                 parent[inner.codes] = outer.codes
                 if np.array_equal(parent[inner.codes], outer.codes):
                     parents[k][position] = parent
-        return cls(parents, [len(block.levels) for block in blocks])
+        return cls(parents, [block.n_levels for block in blocks])
 
     def chain(self, k: int) -> list[int]:
         """Return blocks of which each lies within the one before it, starting from block k."""
@@ -75,6 +75,12 @@ class Marginal:
     @cached_property
     def x_covariance(self) -> np.ndarray:
         return np.linalg.inv(self.x_precision)
+
+    @property
+    def log_determinant(self) -> float:
+        """What this block adds to the log determinant of the whole precision."""
+        own = np.linalg.slogdet(self.own + self.prior)[1].sum()
+        return own + np.linalg.slogdet(self.x_precision)[1] - np.linalg.slogdet(self.of_x)[1]
 
     def covariances(self) -> np.ndarray:
         """Return each level's covariance, with x integrated out."""
