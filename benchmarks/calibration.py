@@ -6,6 +6,7 @@ among the thinned draws of one chain. If the sampler is exact, every rank is uni
 
 import argparse
 import itertools
+import warnings
 from dataclasses import replace
 from functools import cache, partial
 
@@ -14,12 +15,14 @@ import pandas as pd
 from scipy import stats
 
 import bayeslogit as bl
-from bayeslogit.model import Description
+from bayeslogit.model import Description, rebuild
 from bayeslogit.model.draws import Draws
 from bayeslogit.planning.prior_draws import draw_prior
 from bayeslogit.planning.responses import draw_response
 from bayeslogit.posterior.parameters import summary_parameters
 from bayeslogit.posterior.prediction import Predictions
+from bayeslogit.priors.defaults import PredictorDefaults
+from bayeslogit.priors.distribution import Distribution
 from bayeslogit.runner import run_jobs
 from bayeslogit.sampler import Settings, compiler, sample_with, stancode
 
@@ -46,25 +49,65 @@ MODELS = {
     "gaussian with sigma ~": (["real" + TERMS, "sigma ~ x + (1 | s)"], {}),
     "cumulative with disc ~": (["rating" + TERMS, "disc ~ 1 + (1 | s)"], {}),
 }
-SUBJECTS_ITEMS_REPEATS = {"weak": (5, 4, 1), "strong": (8, 6, 8)}
+# Subjects, items and repeats, then the models that the design is tried on.
+DESIGNS = {
+    "weak": ((5, 4, 1), MODELS),
+    "strong": ((8, 6, 8), MODELS),
+    "unbalanced": ((8, 6, 3), MODELS),
+    "in years": ((6, 4, 2), MODELS),  # under priors for standardised effects
+    "uncentred": ((6, 4, 2), ("gaussian", "bernoulli")),  # under priors at x = 0
+    "adaptive": ((5, 1, 20), ("bernoulli", "psychometric")),
+}
+MILD = Distribution("student_t", (10.0, 0.0, 1.0))
 
 
-def description(name: str, strength: str) -> Description:
-    subjects, items, repeats = SUBJECTS_ITEMS_REPEATS[strength]
+def description(name: str, design: str) -> Description:
+    subjects, items, repeats = DESIGNS[design][0]
     cells = itertools.product(range(subjects), range(items), (-1.0, 1.0), range(repeats))
     d = pd.DataFrame(cells, columns=["s", "item", "x", "repeat"])
+    if design == "unbalanced":
+        # From 30 rows a subject down to one, and few rows at the higher x.
+        kept = np.random.default_rng(0).random(len(d)) < 0.6**d.s * np.where(d.x > 0, 0.5, 1.0)
+        d = d[kept | ~d.s.duplicated()]
+    if design in ("in years", "uncentred"):
+        d = d.assign(x=d.x + d["repeat"] / 2 + (2011 if design == "in years" else 8))
     # The responses only stand in for the simulated ones.
     turn = np.arange(len(d))
     d = d.assign(half=d.item % 2, real=1.0 + turn % 3, bit=turn % 2, rating=1 + turn % 4, n=3)
     d = d.assign(choice=np.array(["a", "b", "c"])[turn % 3], other=1, rest=2 - d.bit)
     formulas, options = MODELS[name]
-    priors = [*options.get("prior", ()), bl.prior("lkj(2)", "cor")]
+    family, priors = name.split()[0], list(options.get("prior", ()))
+    if design == "in years":
+        model = bl.Model(formulas, d, family=family, **options).description
+        laws = {n: MILD if n in model.main else MILD.moved(0, 0.3) for n in model.predictors}
+        milder = {n: PredictorDefaults(law, law, law) for n, law in laws.items()}
+        return rebuild(model.recipe, d, replace(model.prior.defaults, predictors=milder))
+    if design == "adaptive":
+        # Without centring, no prior depends on where the staircases go.
+        formulas, priors = (
+            ["bit ~ 0 + Intercept + x + (x | s)"],
+            [bl.prior("normal(2, 1)", coef="x")],
+        )
     for dpar in (None, *(formula.split()[0] for formula in formulas[1:])):
-        scale = 0.3 if dpar else 1.0
-        classes = ("Intercept", "sd") if dpar == "disc" else ("Intercept", "sd", "b")
-        priors += [bl.prior(f"student_t(10, 0, {scale})", class_, dpar=dpar) for class_ in classes]
-    family = name.split()[0]
-    return bl.Model(formulas, d, family=family, **options | {"prior": priors}).description
+        classes = {"Intercept", "sd", "b"} - {
+            "b" * (dpar == "disc"),
+            "Intercept" * (design == "adaptive"),
+        }
+        law = MILD.moved(0, 0.3) if dpar else MILD
+        priors += [bl.prior(str(law), class_, dpar=dpar) for class_ in sorted(classes)]
+    with warnings.catch_warnings(action="ignore", category=bl.DataWarning):
+        return bl.Model(formulas, d, family=family, **options | {"prior": priors}).description
+
+
+def staircases(layout: Description, truth: Draws, rng: np.random.Generator) -> Description:
+    """Return the model of trials whose levels fall after a yes and rise after a no."""
+    subjects = pd.DataFrame({"s": layout.blocks[0].levels, "x": 1.0})
+    trials = []
+    for _ in range(len(layout.index) // len(subjects)):
+        at = Predictions(layout, truth, layout.encode(subjects)).at(np.arange(len(subjects)))
+        trials.append(subjects.assign(bit=layout.family.draw(rng, at)[0]))
+        subjects = subjects.assign(x=subjects.x + 0.5 - trials[-1].bit)
+    return rebuild(layout.recipe, pd.concat(trials, ignore_index=True), layout.prior.defaults)
 
 
 def quantities(layout: Description, draws: Draws, y: np.ndarray) -> dict[str, np.ndarray]:
@@ -79,7 +122,11 @@ def quantities(layout: Description, draws: Draws, y: np.ndarray) -> dict[str, np
 def replicate(code: str, case: tuple[str, str], seed: int) -> dict[str, int]:
     layout, rng = description(*case), np.random.default_rng(seed)
     truth = draw_prior(layout.spec, rng)
-    y = draw_response(layout, truth, rng).astype(float)
+    if case[1] == "adaptive":
+        layout = staircases(layout, truth, rng)
+        y = layout.response.y
+    else:
+        y = draw_response(layout, truth, rng).astype(float)
     spec = replace(layout.spec, response=replace(layout.spec.response, y=y))
     settings = Settings(chains=1, draws=THINNING * (RANKS - 1), seed=seed, progress=False)
     draws = sample_with(code, spec, settings)
@@ -111,8 +158,8 @@ def band_p_values(ranks: pd.DataFrame) -> pd.Series:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", help=", ".join(MODELS))
-    parser.add_argument("--replications", type=int, default=200)
+    parser.add_argument("only", nargs="*", help=f"a model or design: {[*MODELS, *DESIGNS]}")
+    parser.add_argument("--replications", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--drop-jacobian", action="store_true", help="show that the check can fail")
     options = parser.parse_args()
@@ -123,8 +170,9 @@ def main() -> None:
     compiler.executable(code, progress=True)
 
     p_values = []
-    for number, case in enumerate(itertools.product(MODELS, SUBJECTS_ITEMS_REPEATS)):
-        if options.models and case[0] not in options.models:
+    cases = [(name, design) for design, (_, names) in DESIGNS.items() for name in names]
+    for number, case in enumerate(cases):
+        if not set(options.only) <= set(case):
             continue
         jobs, seed = [case] * options.replications, 1000 * options.seed + number
         outcome = run_jobs(partial(replicate, code), jobs, seed=seed, progress=False)
@@ -134,7 +182,7 @@ def main() -> None:
         divergences = ranks.pop("divergences")
         p_values += list(p := band_p_values(ranks))
         print(
-            f"{', '.join(case):32} least p {p.min():.5f} of {len(p)} ({p.idxmin()}); "
+            f"{', '.join(case):36} least p {p.min():.5f} of {len(p)} ({p.idxmin()}); "
             f"divergences in {np.sum(divergences > 0)} of {len(ranks)} replications",
             flush=True,
         )
