@@ -1,0 +1,60 @@
+"""Every family is sampled with and without each optional part."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+import bayeslogit as bl
+from bayeslogit.families import FAMILIES
+from tests.handmade import frame
+
+pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
+DATA = frame(48)
+RESPONSES = {
+    "real": "rt",
+    "count": "count",
+    "binary": "yes",
+    "ordinal": "rating",
+    "nominal": "vowel",
+}
+COUNTS = {"binary": "k1", "nominal": "cbind(k1, k2, k3)"}
+POPULATION = ["1", "x * f", "0 + x + offset(z)", "0"]
+GROUPS = ["", " + (1 | g)", " + (x | p | g) + (z || h)"]
+FIXED = {"sigma": 1.5, "nu": 4, "shape": 2, "disc": 2, "guess": 0.1, "lapse": 0}
+
+
+def models(family):
+    """Cross the parts of the main formula with each treatment of one other parameter, or of all."""
+    ways = ["{0} = {1}", "{0} ~ 1", "{0} ~ 0 + x", "{0} ~ f + (1 | p | g)"]
+    names = [parameter.name for parameter in family.parameters]
+    chosen = [[name] for name in names] + [names] * (len(names) > 1)
+    others = [[], *([way.format(n, FIXED[n]) for n in some] for some in chosen for way in ways)]
+    response = (COUNTS if family.has_trials else RESPONSES)[family.kind]
+    rng = np.random.default_rng(0)
+    for population, groups, later in product(POPULATION, GROUPS, others):
+        if family.kind == "ordinal":
+            population = population.replace("0 + ", "").replace("0", "offset(z)")
+        if population == "0" and not groups and len(later) == len(names) and "~" not in str(later):
+            continue  # It has nothing to estimate.
+        additions = ["trials(n)"] * family.has_trials + ["weights(w)"] * int(rng.integers(2))
+        left = " | ".join(filter(None, [response, " + ".join(additions)]))
+        options = {
+            "link": family.links[rng.integers(len(family.links))].name,
+            "prior_only": bool(rng.random() < 0.15),
+        }
+        if not options["prior_only"] and rng.random() < 0.3:
+            options["default_priors"] = "brms"
+        yield [f"{left} ~ {population}{groups}", *later], options
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda f: f.name + " with trials" * f.has_trials)
+def test_every_combination_is_sampled(family):
+    short = {"chains": 1, "warmup": 15, "draws": 10, "seed": 1, "progress": False}
+    for formulas, options in models(family):
+        fit = bl.brm(formulas, DATA, family=family.name, **options, **short)
+        draws = fit.draws()
+        assert np.isfinite(draws).all(axis=None), (formulas, options)
+        assert np.isfinite(fit.sets.stats["lp"]).all(), (formulas, options)
+        assert list(draws) == list(fit.model.priors.index), (formulas, options)
+        assert not np.isnan(fit.predict(DATA[:2], kind="link").values).any(), (formulas, options)

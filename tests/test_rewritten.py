@@ -1,0 +1,153 @@
+"""Under the defaults, the same model and data written another way give the same predictions."""
+
+from dataclasses import dataclass, replace
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+
+import bayeslogit as bl
+from bayeslogit.families import FAMILIES
+from bayeslogit.posterior.mixing import mixing
+
+pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
+NAMES = list(dict.fromkeys(family.name for family in FAMILIES))
+COUNTED = {"binomial": "bernoulli", "multinomial": "categorical"}
+SHARES = np.array([0.1, 0.5, 0.9])
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Single trials, few enough that the priors matter, and how they are written down."""
+
+    family: str
+    data: pd.DataFrame
+    terms: tuple[str, ...]
+    slopes: tuple[str, ...]
+    new: pd.DataFrame
+    is_counted: bool = False
+
+    def predictions(self, seed):
+        """Return (quantity, chain, draw) for the population and for a level, by sorted category."""
+        data, left, family = self.data, "y", COUNTED.get(self.family, self.family)
+        if self.is_counted and self.family in (*COUNTED, "psychometric"):
+            counts = pd.get_dummies(data.y).groupby([data[n] for n in "xzfg"], observed=True).sum()
+            names = list(counts)[:: 1 if self.family == "multinomial" else -1]
+            data, left, family = counts.reset_index(), f"cbind({', '.join(names)})", self.family
+        elif self.is_counted:
+            data, left = (
+                data.groupby(list(data), observed=True).size().reset_index(name="n"),
+                "y | weights(n)",
+            )
+        right = " + ".join([*self.terms, f"({' + '.join(self.slopes)} | g)"])
+        fit = bl.brm(f"{left} ~ {right}", data, family=family, seed=seed, progress=False)
+        values = np.stack([fit.predict(self.new, groups=g).values for g in ("none", "all")], 1)
+        if isinstance(self.data.y.dtype, pd.CategoricalDtype):
+            labels = list(self.data.y.cat.categories)
+            values = values.reshape(len(values), 2, len(self.new), -1)
+            values = np.concatenate([1 - values, values], -1) if len(labels) == 2 else values
+            values = values[..., np.argsort(labels)]
+        return values.reshape(4, 1000, -1).transpose(2, 0, 1)
+
+
+def random_analysis(family, rng):
+    # Repeats of a few rows that the effects could fit exactly would leave Student's t no posterior.
+    n = 90 if family == "student" else 30
+    cells = pd.DataFrame(
+        {
+            "x": rng.choice([-2.0, -1, 0, 0.5, 3], n),
+            "z": rng.normal(size=n),
+            "f": pd.Categorical(rng.permutation(np.resize(list("ppqqr"), n))),
+            "g": rng.permutation(np.resize([0, 0, 0, 1, 1, 2, 3, 4], n)),
+        }
+    )
+    eta = cells.x * (1 + rng.normal(0, 0.5, 5)[cells.g]) + rng.normal(size=5)[cells.g]
+    if family in ("gaussian", "student", "lognormal"):
+        cells["y"] = eta + rng.normal(size=n)
+    rows = cells.index.repeat(1 + rng.poisson(np.where(cells.x > 0, 3, 0.3)))
+    data, eta = cells.loc[rows].reset_index(drop=True), eta[rows].to_numpy()
+    if family == "lognormal":
+        data["y"] = np.exp(data.y / 3)
+    elif family in ("poisson", "negbinomial"):
+        data["y"] = rng.poisson(np.exp(eta / 2))
+    elif family == "cumulative":
+        codes = np.digitize(eta + rng.logistic(size=len(eta)), [-1, 1, 3])
+        data["y"] = pd.Categorical.from_codes(codes, list("abcd"), ordered=True)
+    elif family in ("categorical", "multinomial"):
+        codes = rng.multinomial(1, softmax(np.outer(eta, [-1, 0, 0.7]), axis=1)).argmax(axis=1)
+        data["y"] = pd.Categorical.from_codes(codes, list("abc"))
+    elif "y" not in data:
+        data["y"] = pd.Categorical.from_codes(1 * (rng.random(len(eta)) < expit(eta)), list("ab"))
+    terms = [("x", "f", "x:f"), ("x", "z", "x:z"), ("x", "I(x^2)", "f"), ("f", "z", "x")]
+    slopes = [("1", "x"), ("x", "z")][: 1 if family in ("categorical", "multinomial") else 2]
+    new = pd.DataFrame({"x": [-2, 0.2, 3], "z": [1, 0, -0.5], "f": list("rpq"), "g": [4, 0, 2]})
+    chosen = (options[rng.integers(len(options))] for options in (terms, slopes))
+    return Analysis(family, data, *chosen, new, is_counted=family in COUNTED)
+
+
+def with_numbers(analysis, origin=0, unit=1):
+    frames = (
+        d.assign(x=origin + unit * d.x, z=origin + unit * d.z)
+        for d in (analysis.data, analysis.new)
+    )
+    return replace(analysis, **dict(zip(("data", "new"), frames, strict=True)))
+
+
+def other_order(items, rng):
+    others = list(permutations(items))[1:]
+    return others[rng.integers(len(others))]
+
+
+def term_order(analysis, rng):
+    terms = tuple(":".join(term.split(":")[::-1]) for term in other_order(analysis.terms, rng))
+    return replace(analysis, terms=terms, slopes=analysis.slopes[::-1])
+
+
+def category_order(analysis, rng):
+    data = analysis.data.copy()
+    for name in data.select_dtypes("category"):
+        labels = list(data[name].cat.categories)
+        order = labels[::-1] if data[name].cat.ordered else [*labels[1:], labels[0]]
+        data[name] = data[name].cat.reorder_categories(order)
+    return replace(analysis, data=data)
+
+
+WAYS = {
+    "origin": lambda one, rng: with_numbers(one, origin=rng.uniform(100, 3000)),
+    "unit": lambda one, rng: with_numbers(one, unit=-(10 ** rng.uniform(-4, 4))),
+    "row order": lambda one, rng: replace(one, data=one.data.sample(frac=1, random_state=rng)),
+    "term order": term_order,
+    "category order": category_order,
+    "counts or trials": lambda one, rng: replace(one, is_counted=not one.is_counted),
+}
+
+
+def largest_error(one, other):
+    """Return the largest difference between two sets of draws' quantiles, in standard errors."""
+    limits = np.quantile(np.concatenate([one, other], axis=1), SHARES, axis=(1, 2))
+    below = [np.mean(draws < limits[..., None, None], axis=(2, 3)) for draws in (one, other)]
+    sizes = [
+        np.minimum(m["ess_bulk"], m["ess_tail"]).clip(min=400) for m in map(mixing, (one, other))
+    ]
+    variance = np.outer(SHARES * (1 - SHARES), 1 / sizes[0] + 1 / sizes[1])
+    return np.max(np.abs(below[0] - below[1]) / np.sqrt(variance))
+
+
+@pytest.mark.parametrize("family", NAMES)
+def test_no_way_of_writing_it_changes_a_prediction(family):
+    rng = np.random.default_rng(list(family.encode()))
+    analysis = random_analysis(family, rng)
+    first = analysis.predictions(seed=0)
+    for seed, (way, rewrite) in enumerate(WAYS.items(), start=1):
+        # Some 2,000 comparisons in all, so chance passes five errors once in a thousand runs.
+        assert largest_error(first, rewrite(analysis, rng).predictions(seed)) < 5, way
+
+
+def test_the_comparison_notices_a_prior_that_depends_on_the_origin(monkeypatch):
+    rng, brm = np.random.default_rng(0), bl.brm
+    stated = bl.prior("lkj(2)", "cor")
+    monkeypatch.setattr(bl, "brm", lambda *given, **options: brm(*given, **options, prior=stated))
+    analysis = random_analysis("bernoulli", rng)
+    assert largest_error(analysis.predictions(0), WAYS["origin"](analysis, rng).predictions(1)) > 5
