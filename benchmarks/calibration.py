@@ -34,13 +34,14 @@ JACOBIAN_TERM = "sum(log(shrink))"
 # Correlated, nested and crossed groups, all in each model.
 TERMS = " ~ x + (x | s) + (1 | s:half) + (1 | item)"
 SIGMA = bl.prior("lognormal(0, 0.3)", "sigma")
+RATES = [bl.prior("beta(1.5, 20)", name) for name in ("guess", "lapse")]
 MODELS = {
     "gaussian": (["real" + TERMS], {"prior": [SIGMA]}),
     "student": (["real" + TERMS], {"prior": [SIGMA]}),
     "lognormal": (["real" + TERMS], {"prior": [SIGMA]}),
     "bernoulli": (["bit" + TERMS], {}),
     "binomial": (["bit | trials(n)" + TERMS], {"link": "probit"}),
-    "psychometric": (["bit | trials(n)" + TERMS], {}),
+    "psychometric": (["bit | trials(n)" + TERMS], {"prior": RATES}),
     "poisson": (["bit" + TERMS], {}),
     "negbinomial": (["bit" + TERMS], {"prior": [bl.prior("gamma(4, 1)", "shape")]}),
     "cumulative": (["rating" + TERMS], {}),
@@ -84,10 +85,8 @@ def description(name: str, design: str) -> Description:
         return rebuild(model.recipe, d, replace(model.prior.defaults, predictors=milder))
     if design == "adaptive":
         # Without centring, no prior depends on where the staircases go.
-        formulas, priors = (
-            ["bit ~ 0 + Intercept + x + (x | s)"],
-            [bl.prior("normal(2, 1)", coef="x")],
-        )
+        formulas = ["bit ~ 0 + Intercept + x + (x | s)"]
+        priors.append(bl.prior("normal(2, 1)", coef="x"))
     for dpar in (None, *(formula.split()[0] for formula in formulas[1:])):
         classes = {"Intercept", "sd", "b"} - {
             "b" * (dpar == "disc"),

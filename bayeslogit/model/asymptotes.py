@@ -42,7 +42,7 @@ def high_end(layout: Layout) -> tuple[str, str] | None:
     """Name an estimated asymptote that may be far from its limit, and say what to do about it."""
     asymptotes = [one.name for one in layout.family.parameters if one.is_asymptote]
     weights = layout.response.frequencies
-    if not asymptotes or not weights.any():
+    if not asymptotes or not weights.any() or np.ptp(_rates(layout)[weights > 0]) == 0:
         return None
     X = np.column_stack([layout.encoded.X["mu"], layout.encoded.offset["mu"]])
     rates, fitted = _rates(layout), _least_squares(layout, X)
