@@ -16,8 +16,7 @@ from bayeslogit import digits
 from bayeslogit.design.labels import Labels, as_labels, is_boolean
 from bayeslogit.design.matrices import Design
 from bayeslogit.design.variables import Evaluator
-from bayeslogit.formula import Call, Name, Node, evaluate, names_in
-from bayeslogit.formula.arithmetic import FUNCTIONS
+from bayeslogit.formula import Name, Node, names_in
 from bayeslogit.posterior.observed import Observed
 
 Factor = tuple[dict[str, Any], ...]  # for each level, the values of the columns that make it
@@ -149,12 +148,8 @@ class Covariates:
         values = evaluator.values(node)
         if isinstance(values, Labels) or values.ndim > 1:
             return None
-        values = values.astype(float)
-        for part in node.walk():  # A catch trial's log(0) is coded by a stand-in.
-            if isinstance(part, Call) and part.function in FUNCTIONS:
-                inner = evaluate(part, lambda one: self.observed.data[one.name], evaluator.numbers)
-                values = np.where(np.isfinite(inner), values, np.nan)
-        return Scale(node, values)
+        on_scale = np.isfinite(values) & ~evaluator.catch_trials([node])
+        return Scale(node, np.where(on_scale, values, np.nan))
 
     def _centre(
         self, name: str, scale: Scale, held: Mapping[str, float]

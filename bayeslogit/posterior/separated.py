@@ -1,47 +1,63 @@
 """Saying that a model's population-level terms predict some responses perfectly."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayeslogit.design.labels import listing
 from bayeslogit.design.separation import find_separation
 from bayeslogit.model import Description, Layout
 
-_BOUNDED = ("binary", "count")
-_MOST_COLUMNS = 60  # With more, the search could take longer than sampling.
+# With more, the search could take longer than sampling.
+_MOST_COLUMNS = 60
+_MOST_CATEGORIES = 20
 
 
 def term_columns(layout: Layout) -> dict[str, range]:
     """Return the positions of each term's columns."""
-    terms = layout.predictors["mu"].terms
+    terms = layout.predictors[layout.main[0]].terms
     return {term: range(columns.start, columns.stop) for term, columns in terms.items()}
 
 
 def separation(layout: Layout) -> tuple[str, list[str]] | None:
     """Describe any separation in a design of full rank, and name the coefficients at fault."""
-    response, kind = layout.response, layout.family.kind
-    if kind not in _BOUNDED:
-        return None
-    most = np.inf if kind == "count" else 1 if response.trials is None else response.trials
-    ends = (response.y == most).astype(int) - (response.y == 0)
-    counted, terms = response.frequencies > 0, term_columns(layout)
-    found = find_separation(layout.encoded.X["mu"][counted], ends[counted], terms)
-    if found is None:
-        return None
-    names = layout.coefficient_names("mu")
-    return (
-        f"{'Complete' if found.rows.all() else 'Quasi-complete'} separation: "
-        f"{layout.response_name!r} is predicted perfectly by "
-        f"{listing(found.terms) or 'the intercept'} in {found.rows.sum():,} of {counted.sum():,} "
-        f"rows (labelled {listing(layout.index[counted][found.rows].tolist(), 5)})",
-        [names[column] for term in found.terms for column in terms[term]] or [names[0]],
-    )
+    counted, terms = layout.response.frequencies > 0, term_columns(layout)
+    for outcome, predictor, ends in _ends(layout):
+        X = layout.encoded.X[predictor][counted]
+        if layout.threshold_names and X.size:  # They can all move together, as an intercept does.
+            X = np.column_stack([X, np.ones(len(X))])
+        if found := find_separation(X, ends[counted], terms):
+            names = layout.coefficient_names(predictor)
+            return (
+                f"{'Complete' if found.rows.all() else 'Quasi-complete'} separation: {outcome} is "
+                f"predicted perfectly by {listing(found.terms) or 'the intercept'} in "
+                f"{found.rows.sum():,} of {counted.sum():,} rows (labelled "
+                f"{listing(layout.index[counted][found.rows].tolist(), 5)})",
+                [names[column] for term in found.terms for column in terms[term]] or [names[0]],
+            )
+    return None
+
+
+def _ends(layout: Layout) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Yield an outcome, a predictor of it, and 1 or -1 in rows where it is at its most or least."""
+    response, kind, name = layout.response, layout.family.kind, repr(layout.response_name)
+    y, trials = response.y, 1 if response.trials is None else response.trials
+    if kind == "nominal":
+        if len({layout.predictors[one] for one in layout.main}) == 1:
+            for code, label in enumerate(response.categories[:_MOST_CATEGORIES]):
+                chosen = y[:, code] if y.ndim == 2 else y == code
+                ends = (chosen == trials).astype(int) - (chosen == 0)
+                yield f"the category {label!r} of {name}", layout.main[max(code - 1, 0)], ends
+    elif kind != "real":
+        most = {"count": np.inf, "binary": trials, "ordinal": len(response.categories) - 1}[kind]
+        yield name, "mu", (y == most).astype(int) - (y == 0)
 
 
 def cautions(model: Description) -> list[str]:
     """Return a caution if separation leaves a default prior to settle an effect's size."""
-    if model.family.kind not in _BOUNDED or model.predictors["mu"].width > _MOST_COLUMNS:
+    if model.family.kind == "real" or model.predictors[model.main[0]].width > _MOST_COLUMNS:
         return []
-    if model.collinearity("mu"):  # It has its own warning.
+    if model.collinearity(model.main[0]):  # It has its own warning.
         return []
     found = separation(model)
     if found is None or not model.priors.loc[found[1], "default"].any():

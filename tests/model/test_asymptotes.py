@@ -75,6 +75,7 @@ def test_catch_trials_are_the_end_of_a_log_axis(axis, link):
     fit = fitted(f"k | trials(n) ~ {axis}", CATCH, link=link)
     at_zero = fit.predict(pd.DataFrame({"c": [0.0]})).values[:, 0]
     np.testing.assert_allclose(at_zero, fit.draws()["guess"], rtol=1e-9)
+    assert "c at 0.028" in str(fit.means())  # the other levels' geometric mean
     # They are 40 yeses in 400 trials about the guess rate alone, which a prior can say as well.
     told = bl.prior("beta(41.5, 380)", "guess")
     other = fitted(f"k | trials(n) ~ {axis}", CATCH[1:], link=link, prior=told)

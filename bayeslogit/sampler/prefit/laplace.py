@@ -23,6 +23,7 @@ from bayeslogit.sampler.unknowns import Unknowns, by_level, flattened, spans
 
 MOST_STEPS = 30
 _HELD_STEPS = 4
+_MOST_STRETCH = 5.0  # About 2 is usual, and a level curve could ask for anything.
 _LONGEST_LEAP = 2.0  # for a family parameter, on its link scale
 
 
@@ -50,7 +51,7 @@ class Approximation:
     marginals: list[Marginal]
     stretch: Stretch | None
     stretch_by_rate: np.ndarray  # how the log of the latent unit rises with each asymptote in x
-    doubt: np.ndarray
+    doubt: np.ndarray  # as the problem had it
 
     @property
     def start(self) -> Start:
@@ -147,12 +148,11 @@ class Problem:
             information, eta = other._derivatives(fit.linear)[1][0], fit.linear[0] - self.offset[0]
             ways = np.array([eta, np.ones(len(eta))])  # The curve can also shift.
             for name, place in rates.items():
-                change = -np.linalg.solve(
-                    ways * information[0] @ ways.T, ways @ information[names.index(name)]
-                )[0]
+                coupling = ways @ information[names.index(name)]
+                change = -np.linalg.lstsq(ways * information[0] @ ways.T, coupling, 1e-8)[0][0]
                 rate = unknowns.parameters[name].link.inverse(fit.x[place])
-                other.dense[0, :, place] = change * eta
-                other.by_rate[place] = change / (rate * (1 - rate))
+                other.by_rate[place] = np.clip(change / (rate * (1 - rate)), 0, _MOST_STRETCH)
+                other.dense[0, :, place] = other.by_rate[place] * rate * (1 - rate) * eta
             fit = other.advance(None)[0]
         return fit
 

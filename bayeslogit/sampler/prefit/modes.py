@@ -13,7 +13,7 @@ from scipy import special
 
 from bayeslogit.errors import SamplerError
 from bayeslogit.sampler.conditioning import conditioner
-from bayeslogit.sampler.prefit.beliefs import at_level
+from bayeslogit.sampler.prefit.beliefs import at_level, sizes
 from bayeslogit.sampler.prefit.laplace import Approximation, Problem, Start
 from bayeslogit.sampler.prefit.outliers import LevelMode, level_modes, subset_starts
 from bayeslogit.sampler.rows import Rows
@@ -73,14 +73,16 @@ def find_modes(unknowns: Unknowns, rows: Rows) -> Modes:
 
 
 def _choices_of_columns(unknowns: Unknowns) -> Iterator[Unknowns]:
-    """Yield them with each set of terms rotated. Columns that suit a mode show more of its mass."""
-    rotated = {
-        k: new for k, old in enumerate(unknowns.terms) if (new := old.conditioned()) is not old
-    }
+    """Yield them with the terms of none, one, two or all of the grouping factors rotated.
+
+    The columns that suit a mode show more of its mass, and so are the ones chosen.
+    """
+    pairs = [(term, term.conditioned()) for term in unknowns.terms]
+    groups = dict.fromkeys(old.block.group for old, new in pairs if new is not old)
     yield unknowns
-    for count in sorted({1, 2, len(rotated)} - {0}):
-        for chosen in combinations(rotated, count):
-            terms = (rotated[k] if k in chosen else old for k, old in enumerate(unknowns.terms))
+    for count in sorted({1, 2, len(groups)} - {0}):
+        for chosen in combinations(groups, count):
+            terms = (new if old.block.group in chosen else old for old, new in pairs)
             yield replace(unknowns, terms=tuple(terms))
 
 
@@ -95,15 +97,14 @@ def _first_start(problem: Problem) -> Start:
     return fit.start if fit else problem.usual_start
 
 
-def _other_starts(problem: Problem, first: Approximation) -> Iterator[Start]:
+def _other_starts(problem: Problem, first: Approximation) -> list[Start]:
     with np.errstate(all="ignore"):
-        starts = [
+        return [
             *_from_a_conflict(problem, first),
             *_from_other_sds(problem, first),
             *_from_high_asymptotes(problem, first),
             *subset_starts(problem, first),
         ]
-    return iter(starts)
 
 
 def _from_a_conflict(problem: Problem, first: Approximation) -> Iterator[Start]:
@@ -169,15 +170,13 @@ def _from_repeated_columns(first: Approximation) -> Iterator[Start]:
         change = conditioner(columns, LEAST_SHARE_IN_A_TERM)
         if (change == np.eye(len(members))).all():
             continue
-        norms, large = (
-            np.linalg.norm(columns, axis=0),
-            [first.spreads[k].log_units[m] for k, m in members],
-        )
-        own = np.exp(large) * norms / np.linalg.norm(columns @ change, axis=0).clip(min=1e-300)
+        large = np.array([first.spreads[k].log_units[m] for k, m in members])
         is_later = (change != 0).sum(axis=0) > 1
         choices = [large - _TINY * is_later, large - _TINY * ~is_later]
         if len({k for k, _ in members}) > 1 or not first.spreads[members[0][0]].is_correlated:
-            choices.append(np.log(np.linalg.norm(change * own, axis=1)))
+            # Independent effects must be this large for a large effect of each residual.
+            residuals = np.exp(large) * sizes(columns) / sizes(columns @ change)
+            choices.append(np.log(np.linalg.norm(change * residuals, axis=1)))
         for values in choices:
             log_sds = [spread.log_sd.copy() for spread in first.spreads]
             for (k, m), value in zip(members, values, strict=True):
