@@ -58,6 +58,12 @@ def differences(first: Scores, second: Scores, both: str) -> Pair:
         )
     if any(_matches(models, [], by_fold=False)):
         differing = [n for n in shared if not any(_matches(models, [shared[n]], by_fold=False))]
+        # Columns that tell every row from every other show that the rest were merely recoded.
+        agreeing = [codes for name, codes in shared.items() if name not in differing]
+        for keys in list(_matches(models, agreeing, by_fold=True))[-1:] if agreeing else ():
+            by_content = _combined([*agreeing, _outcomes(models, keys) or keys])[0]
+            if len(np.unique(by_content)) == len(by_content) and (gaps := _gaps(models, keys)):
+                return gaps
         raise BayesLogitError(
             f"{both} have different values of {listing(differing or shared)} beside the same "
             "responses, so their rows seem to differ. Fit both to one frame, and give a recoded "

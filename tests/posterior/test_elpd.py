@@ -166,3 +166,14 @@ def test_a_prior_has_no_loo():
     fit = fit_of("gaussian")
     with pytest.raises(bl.BayesLogitError, match="prior_only"):
         bl.Fit(fit.model, fit.sets, Settings(prior_only=True)).loo()
+
+
+@pytest.mark.filterwarnings("ignore::bayeslogit.errors.ConvergenceWarning")
+def test_a_partly_recoded_column_pairs_if_other_columns_identify_the_rows():
+    data = frame()
+    recoded = data.assign(f=data.f.mask(data.index < 110, "a"))
+    pairs = [("y ~ x + f", data), ("y ~ x + f", recoded)]
+    first, second = (made_up_fit(*pair).loo() for pair in pairs)
+    gaps = first.pointwise["elpd"] - second.pointwise["elpd"]
+    table = bl.compare({"first": first, "second": second})
+    assert table.se_diff.max() == pytest.approx(gaps.std() * np.sqrt(len(gaps)), rel=0.01)
