@@ -68,6 +68,14 @@ def frame(rows=96):
     )
 
 
+# The frame's column for each kind of response.
+RESPONSES = {
+    "real": "rt",
+    "count": "count",
+    "binary": "yes",
+    "ordinal": "rating",
+    "nominal": "vowel",
+}
 FORMULAS = {
     "gaussian": "y ~ x * f + (x | g) + (1 | h)",
     "student": ["y ~ x + f + (x | p | g)", "sigma ~ f + (1 | p | g)"],

@@ -7,17 +7,10 @@ import pytest
 
 import bayeslogit as bl
 from bayeslogit.families import FAMILIES
-from tests.handmade import frame
+from tests.handmade import RESPONSES, frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
 DATA = frame(48)
-RESPONSES = {
-    "real": "rt",
-    "count": "count",
-    "binary": "yes",
-    "ordinal": "rating",
-    "nominal": "vowel",
-}
 COUNTS = {"binary": "k1", "nominal": "cbind(k1, k2, k3)"}
 POPULATION = ["1", "x * f", "0 + x + offset(z)", "0"]
 GROUPS = ["", " + (1 | g)", " + (x | p | g) + (z || h)"]

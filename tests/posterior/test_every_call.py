@@ -8,18 +8,11 @@ import pytest
 
 import bayeslogit as bl
 from bayeslogit.families import FAMILIES
-from tests.handmade import frame, made_up_fit
+from tests.handmade import RESPONSES, frame, made_up_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
 
 D = frame(48)
-RESPONSES = {
-    "real": "rt",
-    "count": "count",
-    "binary": "yes",
-    "ordinal": "rating",
-    "nominal": "vowel",
-}
 COUNTS = {"binary": "k1 | trials(n)", "nominal": "cbind(k1, k2, k3) | trials(n)"}
 FIXED = {"sigma": 2, "nu": 5, "shape": 3, "disc": 2, "guess": 0.1, "lapse": 0}
 
