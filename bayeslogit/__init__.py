@@ -27,11 +27,15 @@ from bayeslogit.errors import (
     StorageError,
 )
 from bayeslogit.fit import (
+    BayesFactor,
     Diagnostics,
     Elpd,
     Estimates,
     Fit,
+    MarginalLikelihood,
     Model,
+    PriorSweep,
+    bayes_factor,
     brm,
     compare,
     interaction_plot,
@@ -47,12 +51,13 @@ from bayeslogit.perception import (
     signal_detection,
     territorial_map,
 )
-from bayeslogit.planning import Power, Study
+from bayeslogit.planning import EvidencePower, Power, Study
 from bayeslogit.priors import Prior, prior
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BayesFactor",
     "BayesLogitError",
     "BayesLogitWarning",
     "ConvergenceWarning",
@@ -62,19 +67,23 @@ __all__ = [
     "Diagnostics",
     "Elpd",
     "Estimates",
+    "EvidencePower",
     "Fit",
     "FormulaError",
     "GlmFit",
+    "MarginalLikelihood",
     "Model",
     "Power",
     "Prior",
     "PriorError",
+    "PriorSweep",
     "SamplerError",
     "SignalDetection",
     "StorageError",
     "Study",
     "TerritorialMap",
     "WilsonRegression",
+    "bayes_factor",
     "boundary",
     "brm",
     "compare",

@@ -21,7 +21,7 @@ from bayeslogit.coefficients.parameters import summary_parameters
 from bayeslogit.families import FAMILIES, Family
 from bayeslogit.model import CheckedModel, rebuild
 from bayeslogit.model.draws import Draws
-from bayeslogit.planning.prior_draws import draw_prior
+from bayeslogit.model.prior_draws import draw_prior
 from bayeslogit.planning.responses import draw_response
 from bayeslogit.predict.rows import RowPredictions
 from bayeslogit.priors.defaults import PredictorDefaults

@@ -300,6 +300,13 @@ def convergence(values: np.ndarray) -> Convergence:
     return Convergence(float(rhat), float(bulk), float(tail))
 
 
+def error_of_mean(values: np.ndarray) -> float:
+    """Return the Monte Carlo standard error of the mean of draws of shape (chain, draw)."""
+    from arviz_stats.base import array_stats
+
+    return float(array_stats.mcse(values, method="mean")) if np.ptp(values) else 0.0
+
+
 def _scored_halves(chain: np.ndarray) -> np.ndarray:
     """Return normal scores of the draws and of their distances from the median, (2, half, draw)."""
     from scipy import stats

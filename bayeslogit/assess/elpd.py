@@ -70,13 +70,8 @@ class Elpd:
         if "fold" in columns:
             whole = rows["fold"].nunique() == 1
             table["fold"] = rows["fold"].first()[whole].reindex(range(size)).values
-        scores = Scores(
-            units,
-            columns["elpd"],
-            columns.get("fold", np.zeros(len(units), dtype=int)),
-            model.data[predicting_columns(model)],
-            model.response.categories,
-        )
+        scores = replace(scores_of(fit, units), elpd=columns["elpd"])
+        scores = replace(scores, folds=columns.get("fold", scores.folds))
         pointwise = pd.DataFrame(table, index=model.index)
         return cls(method, unit, pointwise, advice, scores, model.family)
 
@@ -118,6 +113,13 @@ def units_of(fit: Fitted, unit: str) -> Units:
     if unit == "trial":
         return fit.observed.trials
     return Units.whole_rows(fit.checked.response)[fit.observed.rows]
+
+
+def scores_of(fit: Fitted, units: Units) -> Scores:
+    """Return all that identifies the observations, with scores of zero in a single fold."""
+    model, zeros = fit.checked, np.zeros(len(units), dtype=int)
+    predictors = model.data[predicting_columns(model)]
+    return Scores(units, zeros, zeros, predictors, model.response.categories)
 
 
 def log_likelihood(predictions: RowPredictions, units: Units) -> np.ndarray:

@@ -70,7 +70,7 @@ def differences(first: Scores, second: Scores, both: str) -> Pair:
             "column a name of its own."
         )
     raise BayesLogitError(
-        f"{both} predict different responses, trials or weights, so their elpds are not on one "
+        f"{both} predict different responses, trials or weights, so they are not on one "
         'scale. Model the same column of the same rows; for its logarithm use family="lognormal".'
     )
 

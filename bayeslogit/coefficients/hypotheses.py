@@ -1,8 +1,8 @@
 """Expressions of parameters, evaluated draw by draw."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,18 @@ Hypotheses = str | Sequence[str] | Mapping[Any, str]
 
 _DIRECTIONS = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal}
 _EQUALS = ("=", "==")
+
+
+class PointEvidence(NamedTuple):
+    """The Bayes factor for an equality, as its log and that log's error, or why there is none."""
+
+    log: float = np.nan
+    error: float = np.nan
+    note: str = ""
+
+
+# From a quantity to the evidence that it is zero.
+Weigh = Callable[[Node], PointEvidence]
 
 
 class _Names:
@@ -80,6 +92,14 @@ def _sides(tree: Node) -> tuple[Node, str, Node] | None:
     return tree.operands[0], tree.operators[0], tree.operands[1]
 
 
+def _difference(text: str) -> tuple[Node, str]:
+    """Return a comparison's left side minus its right, and its sign. Other text has no sign."""
+    tree = parse_expression(text, parameter_names=True)
+    if sides := _sides(tree):
+        return Chain(tree.place, (sides[0], sides[2]), ("-",)), sides[1]
+    return tree, ""
+
+
 def _evaluate(text: str, names: _Names) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the quantity's draws and, if the text makes a claim, whether it holds in each."""
     tree = parse_expression(text, parameter_names=True)
@@ -120,15 +140,35 @@ def _left_to_the_prior(fit: Fitted, texts: list[str], group: str | None, scope: 
     ]
     moved = []
     for text in texts:
-        tree = parse_expression(text, parameter_names=True)
-        if sides := _sides(tree):
-            tree = Chain(tree.place, (sides[0], sides[2]), ("-",))
+        tree, _ = _difference(text)
         before, after = (names.evaluate(tree).astype(float) for names in both)
         moved.append(not np.allclose(before, after, rtol=1e-6, atol=1e-6 * before.std()))
     return moved
 
 
-def hypothesis(fit: Fitted, hypotheses: Any, group: str | None, scope: str) -> Estimates:
+def _weighed(texts: list[str], weigh: Weigh, columns: dict[str, np.ndarray]) -> list[str]:
+    """Add the equalities' Bayes factors to the columns, and return notes on them."""
+    found = [
+        weigh(tree) if sign in _EQUALS else PointEvidence()
+        for tree, sign in map(_difference, texts)
+    ]
+    logs, errors, remarks = zip(*found, strict=True)
+    notes = list(dict.fromkeys(filter(None, remarks)))
+    if np.isnan(logs).all():
+        return notes
+    ratios = columns.get("evidence_ratio", np.nan)
+    columns["evidence_ratio"] = np.where(np.isnan(logs), ratios, np.exp(logs))
+    columns["evidence_error"] = np.array(errors)
+    meaning = (
+        "For an equality, the evidence ratio is the Bayes factor in its favour, and evidence_error "
+        "is the Monte Carlo error of that factor's log."
+    )
+    return [meaning, *notes]
+
+
+def hypothesis(
+    fit: Fitted, hypotheses: Any, group: str | None, scope: str, weigh: Weigh | None = None
+) -> Estimates:
     one_of("scope", scope, ("coef", "ranef"))
     if scope == "ranef" and group is None:
         raise BayesLogitError('scope="ranef" needs `group`, the factor whose deviations to use.')
@@ -148,9 +188,9 @@ def hypothesis(fit: Fitted, hypotheses: Any, group: str | None, scope: str) -> E
     results = [_evaluate(text, names) for text in texts]
     values = np.concatenate([np.broadcast_to(one, shape) for one, _ in results], axis=-1)
     notes = []
-    if any(_sides(parse_expression(text, parameter_names=True)) for text in texts):
+    if any(sign for _, sign in map(_difference, texts)):
         notes.append("The estimate of a comparison is its left side minus its right.")
-    other_columns = {}
+    other_columns: dict[str, np.ndarray] = {}
     if any(holds is not None for _, holds in results):
         shares = [np.nan if holds is None else holds.mean(axis=(0, 1)) for _, holds in results]
         probability = np.concatenate([np.broadcast_to(share, shape[-1]) for share in shares])
@@ -159,11 +199,13 @@ def hypothesis(fit: Fitted, hypotheses: Any, group: str | None, scope: str) -> E
                 "probability": probability,
                 "evidence_ratio": probability / (1 - probability),
             }
-        notes.append("The evidence ratio is the posterior odds that the claim holds.")
+        notes.append("For a direction, the evidence ratio is the posterior odds that it holds.")
         if np.isin(probability, [0, 1]).any():
             notes.append(
                 f"A probability of 0 or 1 says only that all {values[..., 0].size} draws agree."
             )
+    if weigh and group is None:
+        notes += _weighed(texts, weigh, other_columns)
     if group is not None and scope == "coef":
         notes += level_notes(fit, group)
     notes += fit.estimable.cautions(labels, _left_to_the_prior(fit, texts, group, scope))

@@ -1,4 +1,4 @@
-"""Comparing fits by how well they predict."""
+"""Comparing fits by how well they predict, or by how probable they make the data."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,9 @@ import pandas as pd
 
 from bayeslogit.assess.elpd import Elpd, rank
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.evidence.factors import compared
+from bayeslogit.evidence.pairs import require_comparable
+from bayeslogit.evidence.results import BayesFactor
 from bayeslogit.fit.fitting import Fit
 from bayeslogit.util.options import known_options, one_of
 
@@ -47,3 +50,24 @@ def compare(fits: Mapping[Any, Fit | Elpd], *, method: str = "loo") -> pd.DataFr
             for name, one in fits.items()
         }
     )
+
+
+@known_options
+def bayes_factor(fit1: Fit, fit0: Fit) -> BayesFactor:
+    """Return the Bayes factor for the first fit's model over the second's.
+
+    Both must be of the same responses, and have proper priors. Whatever they do not share needs a
+    prior that you stated.
+    """
+    if not (isinstance(fit1, Fit) and isinstance(fit0, Fit)):
+        raise BayesLogitError(
+            "`bayes_factor` takes two Bayesian fits. To test a term, use `fit.bayes_factor('x')`; "
+            "for fits from `bl.glm`, use `bl.lrt`."
+        )
+    first, second = fit1._evidence, fit0._evidence
+    require_comparable(fit1, fit0)
+    notes = [
+        f"{place}: {'; '.join(fit.checked.formulas)}, {fit.checked.family.name}"
+        for place, fit in (("First", fit1), ("Second", fit0))
+    ]
+    return compared(first.own, second.own, ("the first model", "the second"), notes)

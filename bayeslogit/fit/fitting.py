@@ -5,9 +5,9 @@ from __future__ import annotations
 import secrets
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,9 @@ from bayeslogit.errors import (
     StorageError,
     warn,
 )
+from bayeslogit.evidence.factors import Evidence
+from bayeslogit.evidence.results import BayesFactor, MarginalLikelihood, PriorSweep
 from bayeslogit.fit import folds, storage
-from bayeslogit.fit.attempts import sample_with_retries
 from bayeslogit.fit.changes import changes, priors_differ
 from bayeslogit.fit.idata import data_tree
 from bayeslogit.fit.recipes import from_recipe, full_recipe
@@ -42,6 +43,7 @@ from bayeslogit.results.estimates import Estimates
 from bayeslogit.results.heading import fact_lines, model_heading
 from bayeslogit.results.summaries import DrawSummariser
 from bayeslogit.sampling import Settings, engines, program_of
+from bayeslogit.sampling.attempts import sample_with_retries
 from bayeslogit.util.files import PathLike, check_destination
 from bayeslogit.util.options import known_options, one_of, switch, whole_number
 
@@ -189,7 +191,7 @@ class Model:
             progress=switch("progress", progress),
         )
         if prior_only:
-            self.checked.prior.require_proper()
+            self.checked.prior.require_proper("prior_only=True")
         else:
             self.checked.require_varying_response()
         if file is None:
@@ -366,12 +368,59 @@ class Fit(Fitted):
             Such as `"vtl + vtl:A1 < 0"`, `"exp(sigma_Intercept) = 0"` or `"-Intercept / vtl"`.
             Names are the summary's, with or without `b_`; put odd ones in backticks. A claim with
             `<` or `>` adds its `probability`, and its posterior odds as `evidence_ratio`.
+            If you stated the priors of the parameters in an equality, its `evidence_ratio` is the
+            Bayes factor *for* it, which takes some sampling. Leave off `= 0` to do without.
         group : str, optional
             A grouping factor, to get a row for each of its levels.
         scope : {"coef", "ranef"}
             With `group`, whether a name is the level's own coefficient or only its deviation.
         """
-        return hypotheses.hypothesis(self, h, group, scope)
+        if self.settings is None or self.prior_only:
+            return hypotheses.hypothesis(self, h, group, scope)
+        weigh = partial(self._evidence.for_equality, self.parameter_draws)
+        return hypotheses.hypothesis(self, h, group, scope, weigh)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        self._require_posterior("A marginal likelihood or Bayes factor")
+        return Evidence(self.checked, self.settings or Settings())
+
+    @known_options
+    def marginal_likelihood(self) -> MarginalLikelihood:
+        """Return the log marginal likelihood, with every constant, and its Monte Carlo error.
+
+        It needs proper priors. It is found by bridge sampling on a short run of its own, from the
+        fit's seed, so it does not depend on how many draws the fit has.
+        """
+        return self._evidence.marginal_likelihood()
+
+    @overload
+    def bayes_factor(self, term: str | Sequence[str], *, priors: None = None) -> BayesFactor: ...
+
+    @overload
+    def bayes_factor(self, term: str | Sequence[str], *, priors: Sequence[str]) -> PriorSweep: ...
+
+    @known_options
+    def bayes_factor(
+        self, term: str | Sequence[str], *, priors: Sequence[str] | None = None
+    ) -> BayesFactor | PriorSweep:
+        """Return the Bayes factor for a population-level term, against the model without it.
+
+        That model has the term's coefficients at zero, and is otherwise the same: it keeps its
+        group terms, its interactions and its coding.
+
+        Parameters
+        ----------
+        term : str or list of str
+            A term such as `"x"`, `"A:B"` or `"sigma_x"`, or one coefficient such as `"A1"`. Those
+            in a list are tested together. Their priors must be ones that you stated.
+        priors : list of str, optional
+            Distributions such as `"normal(0, 1)"`. Each in turn is the prior of every tested
+            coefficient, whatever the fit's own, and gets a row of the result's `.table`.
+        """
+        return (
+            self._evidence.for_terms(term) if priors is None else self._evidence.sweep(term, priors)
+        )
 
     @known_options
     def means(
@@ -454,13 +503,13 @@ class Fit(Fitted):
             What is left out. Counts and whole-number weights stand for that many single trials.
             `"row"` leaves out a row with all its trials and its weight, as brms does.
         """
-        self._require_posterior("loo")
+        self._require_posterior("`loo`")
         return _advised(elpd.loo(self, unit))
 
     @known_options
     def waic(self, *, unit: str = "trial") -> elpd.Elpd:
         """Return the widely applicable information criterion, as an elpd. `unit` is as in `loo`."""
-        self._require_posterior("waic")
+        self._require_posterior("`waic`")
         return _advised(elpd.waic(self, unit))
 
     @known_options
@@ -490,7 +539,7 @@ class Fit(Fitted):
         executor : concurrent.futures.Executor, optional
             Where to refit. By default in a local process for each core.
         """
-        self._require_posterior("kfold")
+        self._require_posterior("`kfold`")
         if self.settings is None:
             raise BayesLogitError("These draws were not sampled, so no settings say how to refit.")
         refit = folds.Refit.of(self.model.checked, self.settings)
@@ -498,7 +547,7 @@ class Fit(Fitted):
 
     def _require_posterior(self, call: str) -> None:
         if self.prior_only:
-            raise BayesLogitError(f"`{call}` needs a posterior. Fit without prior_only=True.")
+            raise BayesLogitError(f"{call} needs a posterior. Fit without prior_only=True.")
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the population-level effects; the options are those of `Estimates.plot`."""

@@ -13,7 +13,6 @@ from bayeslogit.assess import elpd
 from bayeslogit.assess.psis import log_mean_exp
 from bayeslogit.design.labels import as_labels
 from bayeslogit.errors import BayesLogitError, SamplerError
-from bayeslogit.fit.attempts import sample_with_retries
 from bayeslogit.fit.recipes import from_recipe, full_recipe
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.spec import Response, Spec
@@ -23,6 +22,7 @@ from bayeslogit.predict.observed import Units
 from bayeslogit.predict.rows import RowPredictions
 from bayeslogit.runner import run_jobs
 from bayeslogit.sampling import Settings
+from bayeslogit.sampling.attempts import sample_with_retries
 from bayeslogit.util.messages import listing
 from bayeslogit.util.options import whole_number
 

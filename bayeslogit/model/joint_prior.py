@@ -59,16 +59,18 @@ class JointPrior:
     @cached_property
     def coefficients(self) -> CoefficientPrior:
         """The prior on every predictor's coefficients, and then the thresholds."""
-        size = len(self._names)
+        size = len(self.located)
         matrix, batches = np.eye(size), np.arange(size)
-        laws = [self.single(name) for name in self._names]
+        laws = [self.single(name) for name in self.located]
         for predictor, term in self.population.items():
             if term.design.centred:
                 columns = self._columns[predictor]
                 matrix[columns[0], columns] = self.row_means[predictor]
         main = self._columns[self.response.main[0]]
-        for place in range(size - len(self.response.threshold_names), size):
-            means = self.trial_means if laws[place] is None else self.row_means
+        cuts = range(size - len(self.response.threshold_names), size)
+        # One centre for all, or the chance that they fall in order would depend on the slopes.
+        means = self.row_means if any(laws[place] for place in cuts) else self.trial_means
+        for place in cuts:
             matrix[place, main] = -means[self.response.main[0]]
             laws[place] = laws[place] or self._threshold_default
         for predictors, free in self._sharing:
@@ -170,25 +172,33 @@ class JointPrior:
         text = default.distribution.text(digits)
         return f"{text} when standardised" if default.standardised else text
 
-    def require_proper(self) -> None:
-        """Refuse to sample from the prior alone if any of it is flat over an endless range."""
-        improper = [
+    @cached_property
+    def flat(self) -> list[str]:
+        """The parameters whose priors are flat over an endless range."""
+        return [
             name
             for target in self.chosen
             for name in target.names
             if self.single(name) == FLAT and np.isinf(target.bounds).any()
         ]
-        if improper:
+
+    def require_proper(self, purpose: str) -> None:
+        if self.flat:
             raise PriorError(
-                f"prior_only=True needs proper priors, but that of {listing(improper)} is flat. "
+                f"{purpose} needs proper priors, but that of {listing(self.flat)} is flat. "
                 "Give each a prior, or use default_priors='scaled'."
             )
+
+    def with_given(self, laws: Mapping[str, Distribution]) -> "JointPrior":
+        """Return it with these priors on some parameters. `stated` and `chosen` stay behind."""
+        return replace(self, given={**self.given, **laws})
 
     def _base(self, predictor: str) -> PredictorDefaults:
         return self.defaults.predictors[predictor]
 
     @cached_property
-    def _names(self) -> list[str]:
+    def located(self) -> list[str]:
+        """The names of the coefficients and then the thresholds."""
         names = [name for term in self.population.values() for name in term.b.listed]
         return [*names, *self.response.threshold_names]
 

@@ -1,6 +1,6 @@
 """Study planning: simulate an experiment many times, and see what it could show."""
 
-from bayeslogit.planning.power import Power
+from bayeslogit.planning.power import EvidencePower, Power
 from bayeslogit.planning.study import Study
 
-__all__ = ["Power", "Study"]
+__all__ = ["EvidencePower", "Power", "Study"]

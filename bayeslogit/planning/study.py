@@ -11,15 +11,15 @@ import pandas as pd
 
 from bayeslogit.coefficients.parameters import summary_parameters
 from bayeslogit.design.frames import as_frame
-from bayeslogit.errors import BayesLogitError, BayesLogitWarning, PriorError, warn
+from bayeslogit.errors import BayesLogitError, PriorError
 from bayeslogit.fit import Fit, Model
 from bayeslogit.model import CheckedModel, rebuild
 from bayeslogit.planning import truths
-from bayeslogit.planning.experiment import Analysis, Experiment, Measure
-from bayeslogit.planning.power import Power
+from bayeslogit.planning.experiment import Analysis, Experiment, Measure, Weighing
+from bayeslogit.planning.power import EvidencePower, Power
 from bayeslogit.planning.responses import with_response, with_stand_in, written_out
 from bayeslogit.results.summaries import check_prob
-from bayeslogit.runner import Checkpoint, run_jobs
+from bayeslogit.runner import Checkpoint, Outcome, run_jobs
 from bayeslogit.util.files import PathLike, as_path
 from bayeslogit.util.messages import listing
 from bayeslogit.util.options import known_options, refuse_unknown, whole_number
@@ -144,9 +144,51 @@ class Study:
         refuse_unknown("Study.power", sampling, (*own, *_SAMPLING_OPTIONS))
         if not (isinstance(null, Real) and np.isfinite(null)):
             raise BayesLogitError(f"`null` must be a number, not {null!r}.")
-        count = whole_number("replications", replications, 1)
         analysis = Analysis(measure, check_prob(prob), float(null), sampling)
-        # Measuring a known truth finds a mistake in `measure` before anything is fitted.
+        outcome, labels = self._run(analysis, replications, seed, executor, folder, progress)
+        return Power(outcome, labels, analysis)
+
+    @known_options
+    def bayes_factor(
+        self,
+        term: str | Sequence[str],
+        *,
+        threshold: float = 10.0,
+        replications: int = 200,
+        seed: int | None = None,
+        executor: Executor | None = None,
+        folder: PathLike | None = None,
+        progress: bool = True,
+    ) -> EvidencePower:
+        """Report how often each design gives a term's Bayes factor past a threshold, either way.
+
+        Each replication simulates one data set from the study's truth and one with the term at
+        zero. The options that are not listed here are those of `power`.
+
+        Parameters
+        ----------
+        term : str or list of str
+            As for `Fit.bayes_factor`. The study's `prior` must state its prior.
+        threshold : float
+            A Bayes factor of at least this is evidence for the term, and one of at most its
+            reciprocal is evidence against it.
+        """
+        if not (isinstance(threshold, Real) and 1 < threshold < np.inf):
+            raise BayesLogitError(f"`threshold` must be a number above 1, not {threshold!r}.")
+        outcome, labels = self._run(Weighing(term), replications, seed, executor, folder, progress)
+        return EvidencePower(outcome, labels, float(threshold))
+
+    def _run(
+        self,
+        analysis: Analysis | Weighing,
+        replications: int,
+        seed: int | None,
+        executor: Executor | None,
+        folder: PathLike | None,
+        progress: bool,
+    ) -> tuple[Outcome[dict[str, Any]], dict[Hashable, pd.Index]]:
+        count = whole_number("replications", replications, 1)
+        # A rehearsal on a known truth finds a mistake in the call before anything is fitted.
         rehearsals = {label: analysis.rehearse(one) for label, one in self._experiments.items()}
         identity = repr([(label, digest) for label, (_, digest) in rehearsals.items()])
         checkpoint = None if folder is None else Checkpoint(as_path(folder), identity)
@@ -160,10 +202,7 @@ class Study:
                 progress=progress,
                 description="Replications",
             )
-        power = Power(outcome, {label: rows for label, (rows, _) in rehearsals.items()}, analysis)
-        if outcome.failures:
-            warn(power.failure_note, BayesLogitWarning)
-        return power
+        return outcome, {label: rows for label, (rows, _) in rehearsals.items()}
 
 
 def _labelled(design: Any, formula: str | Sequence[str]) -> dict[Hashable, pd.DataFrame]:

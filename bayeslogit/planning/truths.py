@@ -5,7 +5,7 @@ draws and samples new groups.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 
 import numpy as np
@@ -85,6 +85,19 @@ def draw_truth(population: Draws, model: CheckedModel, rng: np.random.Generator)
         root = covariance_root(truth[block.sd.name], truth[block.cor.name])
         effects[block.r.name] = rng.standard_normal((1, 1, *block.r.shape)) @ root.mT
     return truth.changed(effects)
+
+
+def zeroed(truth: Draws, model: CheckedModel, names: Sequence[str]) -> Draws:
+    """Set these coefficients to zero. The linear predictor keeps its mean, if it has a level."""
+    for predictor, term in model.population.items():
+        removed = truth[term.b.name] * np.isin(term.b.listed, names)
+        b, level = truth[term.b.name] - removed, removed @ model.column_means(predictor)
+        if predictor in model.main and model.threshold_names:
+            truth = truth.changed({THRESHOLDS: truth[THRESHOLDS] - level[..., None]})
+        elif term.design.centred and term.b.listed[0] not in names:
+            b[..., 0] += level
+        truth = truth.changed({term.b.name: b})
+    return truth
 
 
 def _change(old: np.ndarray, new: np.ndarray) -> np.ndarray:

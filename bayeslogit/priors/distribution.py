@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslogit.errors import PriorError
-from bayeslogit.priors.laws import LAWS, Law
+from bayeslogit.priors.laws import LAWS, Law, Tail
 from bayeslogit.util.stan_source import number
 
 
@@ -68,15 +68,24 @@ class Distribution:
 
     def quantile(self, p: np.ndarray, lower: float = -np.inf, upper: float = np.inf) -> np.ndarray:
         """Return quantiles, after truncating to the range from `lower` to `upper`."""
-        if self.law.tails is None or self.law.support is None:
-            raise PriorError(f"Nothing can be drawn from a {self.name} prior. Give a proper one.")
-        ends = np.clip([lower, upper], *self.law.support)
-        below, above = self.law.tails
+        ends, (below, above) = self._within_support(np.array([lower, upper]))
         with np.errstate(divide="ignore", over="ignore"):
             # Invert whichever tail the range lies in, where probabilities do not round to one.
             tail = below if below.probability(ends[0], *self.arguments) < 0.5 else above
             start, end = tail.probability(ends, *self.arguments)
             return tail.quantile(start + p * (end - start), *self.arguments)
+
+    def masses(self, points: np.ndarray) -> np.ndarray:
+        """Return the probability between each of some ascending points and the next."""
+        ends, tails = self._within_support(points)
+        with np.errstate(divide="ignore", over="ignore"):
+            below, above = (tail.probability(ends, *self.arguments) for tail in tails)
+        return np.where(below[:-1] < 0.5, np.diff(below), -np.diff(above))
+
+    def _within_support(self, points: np.ndarray) -> tuple[np.ndarray, tuple[Tail, Tail]]:
+        if self.law.tails is None or self.law.support is None:
+            raise PriorError(f"Nothing can be drawn from a {self.name} prior. Give a proper one.")
+        return np.clip(points, *self.law.support), self.law.tails
 
 
 def _stan_number(value: float) -> str:

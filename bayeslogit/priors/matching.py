@@ -32,6 +32,13 @@ class Target:
         )
 
     @property
+    def arguments(self) -> str:
+        """What follows the distribution in a call of `prior` that selects it."""
+        given = {"coef": self.coef, "group": self.group, "dpar": self.dpar}
+        filters = (f"{key}={value!r}" for key, value in given.items() if value is not None)
+        return ", ".join([repr(self.class_), *filters])
+
+    @property
     def allowed(self) -> tuple[str, ...]:
         """The distributions whose support covers its range."""
         if self.class_ == "cor":
@@ -91,14 +98,8 @@ def _check_support(prior: Prior, target: Target) -> None:
 def _alternatives(prior: Prior, targets: Sequence[Target]) -> str:
     of_class = [target for target in targets if target.class_ == prior.class_]
     classes = ", ".join(dict.fromkeys(target.class_ for target in targets))
-    calls = dict.fromkeys(map(_as_arguments, of_class or targets))
+    calls = dict.fromkeys(target.arguments for target in of_class or targets)
     listed = "; ".join(list(calls)[:_MOST_LISTED])
     if len(calls) > _MOST_LISTED:
         listed += "; ..."
     return f"The model's classes are: {classes}. Valid targets: {listed}. See model.priors."
-
-
-def _as_arguments(target: Target) -> str:
-    given = {"coef": target.coef, "group": target.group, "dpar": target.dpar}
-    filters = (f"{key}={value!r}" for key, value in given.items() if value is not None)
-    return ", ".join([repr(target.class_), *filters])

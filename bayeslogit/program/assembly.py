@@ -29,7 +29,13 @@ _HEADING = """\
 class Program:
     code: str
     data: dict[str, Any]
-    dimension: int  # of q
+    coordinates: Coordinates
+    log_constant: float  # what its `log_jacobian` leaves out
+
+    @property
+    def dimension(self) -> int:
+        """The length of q."""
+        return self.coordinates.places[-1].stop
 
 
 def write_program(
@@ -59,7 +65,7 @@ def write_program(
         ]
     )
     functions = _block("functions", _functions_in(body).values())
-    return Program(_HEADING + functions + body, source.data, dimension)
+    return Program(_HEADING + functions + body, source.data, coordinates, transport.log_constant)
 
 
 def _block(name: str, lines: Iterable[str]) -> str:

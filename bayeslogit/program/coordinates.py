@@ -22,6 +22,12 @@ class Site:
     score: np.ndarray  # at zero: for the effects as they stand in u, then for the helpers
     nesting: sparse.csr_array  # how the earlier components' effects lessen that score
 
+    @property
+    def is_level_by_level(self) -> bool:
+        """Whether its map takes each level alone, from the last coefficient to the first."""
+        has_own = self.information.ndim == 3 and self.information.any()
+        return bool(has_own and self.coupling.shape[1] >= _MANY_COEFFICIENTS)
+
 
 @dataclass(frozen=True, eq=False)
 class ComponentMap:
@@ -61,6 +67,32 @@ class Coordinates:
         sizes = [size for one in self.components for size in (len(one.origin), len(one.site.score))]
         return spans([len(self.origin), *sizes])
 
+    @property
+    def floors(self) -> np.ndarray:
+        """The value of each element of q at which an SD changes sign; -inf for the others."""
+        floors = np.full(self.places[-1].stop, -np.inf)
+        for own, place in zip(self.components, self.places[1::2], strict=True):
+            size = len(own.sd_unit)
+            floors[place][:size] = -own.origin[:size] / own.scale[:size]
+        return floors
+
+    def with_positive_sds(self, q: np.ndarray) -> np.ndarray:
+        """Return the points with no negative SD that give the same parameters as the rows of q."""
+        q, places = q.copy(), self.places
+        for own, place, effects in zip(self.components, places[1::2], places[2::2], strict=True):
+            levels, size, _ = own.site.coupling.shape
+            free = own.origin + own.scale * q[:, place]
+            signs = np.where(free[:, :size] < 0, -1.0, 1.0)
+            pairs = (signs[:, :, None] * signs[:, None])[:, *np.tril_indices(size, -1)]
+            free *= np.hstack([signs, pairs])[:, : len(own.origin)]
+            q[:, place] = (free - own.origin) / own.scale
+            q[:, effects.start : effects.start + levels * size] *= (
+                np.tile(signs[:, ::-1], levels)
+                if own.site.is_level_by_level
+                else np.repeat(signs, levels, axis=1)
+            )
+        return q
+
 
 class Transport:
     """Writes the `transformed parameters` block: its variables and its statements."""
@@ -71,6 +103,7 @@ class Transport:
         self.unknowns, self.map, self.source = unknowns, coordinates, source
         self.variables: list[str] = []
         self.statements: list[str] = []
+        self.log_constant = 0.0  # what `log_jacobian` leaves out
         # The pre-fit's residual SD over the present one, as a factor.
         self._ratio = "" if coordinates.scale_at is None else "sigma_ratio * "
         self._population()
@@ -91,6 +124,7 @@ class Transport:
             return
         self.variables.append(f"vector[{size}] theta;  // the population's parameters, unbounded")
         self._add(f"theta = {self._data('basis', self.map.basis)} * q[1:{size}];")
+        self.log_constant += np.linalg.slogdet(self.map.basis)[1]
         if at is not None:
             self._add(f"real sigma_ratio = exp(-theta[{at + 1}]);  // the pre-fit's, over this one")
             if (main := self.unknowns.coefficients[self.unknowns.main[0]]).stop:
@@ -116,6 +150,8 @@ class Transport:
             f"vector[{size}] signed_sd_{n} = {unit} .* sinh(free_{n}[1:{size}]);",
             f"log_jacobian += sum(log(cosh(free_{n}[1:{size}])));",
         )
+        self.log_constant += np.log(own.scale).sum() + np.log(own.sd_unit).sum()
+        self.log_constant -= own.site.coupling.shape[2] * np.log(2 * np.pi) / 2  # of the helpers
         factor = f"identity_matrix({size})"
         if component.covariance.cor_prior:
             factor, values = f"L_{n}", f"free_{n}[{size + 1}:{len(own.origin)}], {size}"
@@ -150,7 +186,7 @@ class Transport:
             root = self._data(f"information_root_{n}", _root(site.information))
             coupling = self._data(f"coupling_{n}", site.coupling.mT.reshape(-1, size))
             return f"map_shared({start}, {factor}, {root}, {coupling}, {levels})"
-        if size >= _MANY_COEFFICIENTS:
+        if site.is_level_by_level:
             information = self._data(f"information_{n}", site.information[:, ::-1, ::-1])
             stacked = site.coupling[:, ::-1].reshape(levels * size, site.coupling.shape[2])
             coupling = self._data(f"coupling_{n}", stacked)
@@ -196,6 +232,7 @@ class Transport:
                     f"{value} = {middle} + ({sign}) * log(log1p_exp({lean}) / log(2));",
                     f"log_jacobian += log_inv_logit({lean}) - log(log1p_exp({lean}));",
                 )
+                self.log_constant += np.log(np.log(4))
         if asymptotes := unknowns.asymptotes:
             links = {at: unknowns.parameters[name].link for name, at in asymptotes.items()}
             rates = ", ".join(link.stan.format(f"theta[{at + 1}]") for at, link in links.items())
@@ -245,6 +282,7 @@ class Transport:
         if size := unknowns.thresholds.stop:
             self.variables.append(f"vector[{size}] b;  // coefficients, then any thresholds")
             self._add(f"b = {self._data('to_b', unknowns.to_model)} * theta[1:{size}];")
+            self.log_constant += np.linalg.slogdet(unknowns.to_model)[1]
         for name, at in unknowns.scalars.items():
             link, free = unknowns.parameters[name].link, f"theta[{at + 1}]"
             self.variables.append(f"real {name};")

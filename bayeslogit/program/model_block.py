@@ -61,15 +61,15 @@ def _coefficient_priors(
     def about(rows: np.ndarray) -> str:
         """Name the coefficients that these rows are made of, or an intercept alone."""
         own = [names[i] for i in np.flatnonzero(prior.matrix[rows].any(axis=0))]
-        if (prior.matrix[rows, rows] == 1).all():
+        if rows.max() < len(names) and (prior.matrix[rows, rows] == 1).all():
             own = [names[i] for i in rows]
         elif len(rows) == 1 and prior.matrix[rows[0], names.index(own[0])] == 1:
             own = own[:1]
         return ", ".join(own if len(own) <= 4 else [own[0], "...", own[-1]])
 
-    size = len(names)
+    size = len(prior.matrix)
     is_alone = np.bincount(prior.batches, minlength=size)[prior.batches] == 1
-    is_plain = is_alone & (prior.matrix == np.eye(size)).all(axis=1)
+    is_plain = is_alone & (prior.matrix == np.eye(size, len(names))).all(axis=1)
     laws = list(map(_student, prior.df, prior.centre, prior.scale))
     for place in _runs([law if plain else None for law, plain in zip(laws, is_plain, strict=True)]):
         if is_plain[place.start]:

@@ -427,7 +427,7 @@ class Estimates(NDArrayOperatorsMixin):
 
     def _shown(self) -> pd.DataFrame:
         """Return the table, with bounds for a claim that holds in every draw or in none."""
-        if "evidence_ratio" not in self.other_columns:
+        if not {"probability", "evidence_ratio"} <= self.other_columns.keys():
             return self.table
         share, count = self.table["probability"], self._n_draws
         bounds = {"probability": 1 - 1 / count, "evidence_ratio": count - 1}

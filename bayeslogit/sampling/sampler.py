@@ -1,6 +1,7 @@
 """One model's program, loaded and checked once, to be sampled as often as its draws need."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -22,7 +23,8 @@ from bayeslogit.sampling.rivals import rivals_of
 from bayeslogit.sampling.settings import Settings
 from bayeslogit.sampling.values import as_draws, read_values, variables
 
-_BLAS = ThreadpoolController()
+# Threads gain nothing on these sizes, and make the rounding depend on how many there are.
+one_thread = partial(ThreadpoolController().limit, limits=1)
 
 
 def program_of(spec: Spec, *, prior_only: bool = False) -> Program:
@@ -31,8 +33,7 @@ def program_of(spec: Spec, *, prior_only: bool = False) -> Program:
 
 
 def prepare(spec: Spec, prior_only: bool) -> tuple[Modes, Program]:
-    # Threads gain nothing on these sizes, and make the rounding depend on how many there are.
-    with _BLAS.limit(limits=1):
+    with one_thread():
         rows = collapse(spec, prior_only=prior_only)
         try:
             modes = find_modes(Unknowns.of(spec, prior_only=prior_only), rows)
@@ -48,11 +49,17 @@ def prepare(spec: Spec, prior_only: bool) -> tuple[Modes, Program]:
 
 
 class Sampler:
-    """`spec` is the model's own, or that with another response."""
+    """`spec` is the model's own, or that with another response or prior.
 
-    def __init__(self, model: CheckedModel, spec: Spec, settings: Settings) -> None:
+    With `keeps_q`, the sampler's record also holds where in q each draw stands.
+    """
+
+    def __init__(
+        self, model: CheckedModel, spec: Spec, settings: Settings, *, keeps_q: bool = False
+    ) -> None:
         self.modes, program = prepare(spec, settings.prior_only)
-        self.unknowns = self.modes.best.unknowns
+        self.unknowns, self.program = self.modes.best.unknowns, program
+        self._extra = ["q"] if keeps_q else []
         self.engine = engines.load(
             settings.engine, program.code, program.data, progress=settings.progress
         )
@@ -60,8 +67,8 @@ class Sampler:
 
     def sample(self, settings: Settings) -> Draws:
         """Sample the model's posterior, or its prior."""
-        output = self.engine.sample(settings, variables(self.unknowns))
-        stats = {name: output.pop(name) for name in RECORD}
+        output = self.engine.sample(settings, [*variables(self.unknowns), *self._extra])
+        stats = {name: output.pop(name) for name in [*RECORD, *self._extra]}
         theta, components = read_values(self.unknowns, output)
         rivals = rivals_of(self.modes, theta, components)
         return replace(as_draws(self.unknowns, theta, components), stats=stats, rivals=rivals)

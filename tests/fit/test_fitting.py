@@ -16,8 +16,9 @@ import pytest
 import bayeslogit as bl
 from bayeslogit.assess.diagnostics import RHAT_LIMIT, Diagnostics
 from bayeslogit.errors import BayesLogitWarning, SamplerError
-from bayeslogit.fit import attempts, fitting
+from bayeslogit.fit import fitting
 from bayeslogit.priors import defaults
+from bayeslogit.sampling import attempts
 from tests.handmade import frame, made_up_fit, random_draws
 
 pytestmark = pytest.mark.filterwarnings("error::bayeslogit.errors.BayesLogitWarning")

@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 import bayeslogit as bl
-from bayeslogit.fit import attempts
 from bayeslogit.model.draws import Draws
+from bayeslogit.sampling import attempts
 
 EFFECT, SIZES = 0.5, (8, 32)
 TRUTH = {"b_Intercept": 0, "b_x": EFFECT, "sigma": 1}

@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import bayeslogit as bl
-from bayeslogit.planning.prior_draws import draw_prior
+from bayeslogit.model.prior_draws import draw_prior
 from tests.handmade import FORMULAS, fit_of, frame
 
 LINE = {"b_Intercept": 1, "b_x": 2}

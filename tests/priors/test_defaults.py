@@ -7,7 +7,7 @@ from scipy import stats
 
 import bayeslogit as bl
 from bayeslogit.model import build_model
-from bayeslogit.planning.prior_draws import draw_prior
+from bayeslogit.model.prior_draws import draw_prior
 from tests.sample_frame import sample_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.DataWarning")

@@ -98,6 +98,6 @@ def test_u16_a_prior_that_does_not_fit_is_refused(given, words):
 
 
 def test_sampling_the_prior_needs_it_to_be_proper():
-    build_model("y ~ x + (x | g)", FRAME, prior=prior("flat", "cor")).prior.require_proper()
+    build_model("y ~ x + (x | g)", FRAME, prior=prior("flat", "cor")).prior.require_proper("This")
     with pytest.raises(PriorError, match="'b_x' is flat"):
-        build_model("y ~ x", FRAME, default_priors="brms").prior.require_proper()
+        build_model("y ~ x", FRAME, default_priors="brms").prior.require_proper("This")

@@ -143,7 +143,7 @@ class Problem:
         """Return the same centre, with the curvature left once the latent unit follows them."""
         unknowns, names = self.unknowns, self.likelihood.names
         rates = unknowns.asymptotes
-        if not (rates and len(self.likelihood.rows)):
+        if self.prior.pins_the_unit or not (rates and len(self.likelihood.rows)):
             return fit
         other = copy(self)
         other.dense, other.by_rate = self.dense.copy(), np.zeros(self.P)

@@ -105,7 +105,7 @@ def _other_starts(problem: Problem, first: Approximation) -> list[Start]:
 
 def _from_a_conflict(problem: Problem, first: Approximation) -> Iterator[Start]:
     """Where a prior and the data disagree, either may give way."""
-    prior, unknowns, n = problem.prior, problem.unknowns, len(problem.prior.rows)
+    prior, unknowns, n = problem.prior, problem.unknowns, problem.prior.located
     left = np.einsum("ip,pq,iq->i", prior.rows, first.theta_covariance, prior.rows, optimize=True)
     expected = np.maximum(1 / prior.weights(first.theta) - left, 0)
     residuals = np.abs(prior.residuals(first.theta))

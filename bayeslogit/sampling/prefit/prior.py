@@ -85,9 +85,24 @@ class WorkingPrior:
         scalars = BoundedPriors.of(list(spec.scalars.values()), links, start[n:], 10)
         return cls(np.pad(rows, ((0, 0), (0, len(links)))), centre, df, prior.batches, scalars)
 
+    @property
+    def located(self) -> int:
+        """How many of theta are coefficients and thresholds."""
+        return self.rows.shape[1] - len(self.scalars.centre)
+
+    @property
+    def pins_the_unit(self) -> bool:
+        """Whether a pin away from zero keeps a latent scale from stretching."""
+        return bool(self.centre[self.located :].any())
+
     @cached_property
     def peak(self) -> np.ndarray:
-        located = np.linalg.solve(self.rows[:, : len(self.rows)], self.centre)
+        n = self.located
+        located = np.linalg.solve(self.rows[:n, :n], self.centre[:n])
+        if len(pins := self.rows[n:, :n]):
+            # The least move, in the prior's own scales, that meets the pins.
+            moves = np.linalg.inv(self.rows[:n, :n])
+            located += moves @ np.linalg.lstsq(pins @ moves, self.centre[n:] - pins @ located)[0]
         return np.r_[located, self.scalars.centre]
 
     def residuals(self, theta: np.ndarray) -> np.ndarray:
@@ -102,10 +117,10 @@ class WorkingPrior:
     def log_density(self, theta: np.ndarray) -> float:
         squares = self._by_batch(self.residuals(theta) ** 2)
         located = -np.sum((self.df / self._batch_sizes + 1) * np.log1p(squares / self.df)) / 2
-        return located + self.scalars.log_density(theta[len(self.rows) :])
+        return located + self.scalars.log_density(theta[self.located :])
 
     def slope_and_precision(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        n, weighted = len(self.rows), self.rows.T * self.weights(theta)
+        n, weighted = self.located, self.rows.T * self.weights(theta)
         slope, precision = -weighted @ self.residuals(theta), weighted @ self.rows
         slope[n:], stiffness = slope_and_stiffness(self.scalars.log_density, theta[n:])
         precision[n:, n:] = np.diag(np.fmax(stiffness, self.scalars.least_stiffness(theta[n:])))

@@ -40,7 +40,7 @@ def find_held_gap(unknowns: Unknowns, rows: Rows, prior: WorkingPrior) -> HeldGa
         0
     ]
     firmness = (prior.rows @ shift) ** 2 @ prior.weights(prior.peak)
-    if not np.allclose(X @ lowering, -1) or firmness > _FIRM_PRIOR:
+    if not np.allclose(X @ lowering, -1) or firmness > _FIRM_PRIOR or prior.pins_the_unit:
         return None
     counts = np.bincount(rows.y.astype(int), rows.weight, minlength=cuts.stop - cuts.start)
     at = cuts.start + 1 + int(np.argmax(counts[1 : cuts.stop - cuts.start]))

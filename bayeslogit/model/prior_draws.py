@@ -14,8 +14,10 @@ from bayeslogit.terms.population import coefficients_name
 _MOST_THRESHOLD_TRIES = 2_000_000
 
 
-def draw_prior(spec: Spec, rng: np.random.Generator, draws: int = 1) -> Draws:
-    """Return one chain of draws of every parameter, group effects included.
+def draw_prior(
+    spec: Spec, rng: np.random.Generator, draws: int = 1, *, effects: bool = True
+) -> Draws:
+    """Return one chain of draws of every parameter. Without `effects`, groups have no levels.
 
     A prior is truncated to its parameter's range, and thresholds to their order. The priors of
     intercepts and thresholds hold for centred columns; the draws are for uncentred ones.
@@ -36,7 +38,7 @@ def draw_prior(spec: Spec, rng: np.random.Generator, draws: int = 1) -> Draws:
             named[parameter.name] = law.quantile(rng.random(shape), *parameter.bounds)
     for block, covariances in spec.covariances.items():
         root = np.concatenate([_root(one, rng, shape) for one in covariances], axis=-1)
-        noise = rng.standard_normal((*shape, len(block.levels), root.shape[-1]))
+        noise = rng.standard_normal((*shape, len(block.levels) if effects else 0, root.shape[-1]))
         named |= block.from_root(root, noise @ root.mT)
     return Draws(named)
 

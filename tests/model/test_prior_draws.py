@@ -4,7 +4,7 @@ import pytest
 from scipy import integrate, stats
 
 import bayeslogit as bl
-from bayeslogit.planning.prior_draws import draw_prior
+from bayeslogit.model.prior_draws import draw_prior
 
 DRAWS = 20_000
 FRAME = pd.DataFrame(

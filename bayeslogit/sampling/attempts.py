@@ -16,7 +16,8 @@ from bayeslogit.errors import SamplerError
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
 from bayeslogit.model.spec import Spec
-from bayeslogit.sampling import Sampler, Settings
+from bayeslogit.sampling.sampler import Sampler
+from bayeslogit.sampling.settings import Settings
 
 MOST_RETRIES = 2
 _MARGIN = 0.5  # posterior SDs
@@ -57,9 +58,11 @@ class Visit:
 
 
 def sample_with_retries(model: CheckedModel, spec: Spec, settings: Settings) -> Attempt:
-    """Return the best attempt. Its diagnostics tell of the others."""
+    return best_attempt(model, Sampler(model, spec, settings), settings)
 
-    sampler = Sampler(model, spec, settings)
+
+def best_attempt(model: CheckedModel, sampler: Sampler, settings: Settings) -> Attempt:
+    """Return the best of up to three. Its diagnostics tell of the others."""
 
     def run(settings: Settings) -> Attempt:
         draws = sampler.sample(settings)

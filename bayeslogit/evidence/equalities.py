@@ -1,0 +1,108 @@
+"""The evidence that any function of the parameters is zero, from draws of posterior and prior.
+
+The ratio of their densities at zero is the Bayes factor (Savage and Dickey). It is fitted as a
+parabola within a window, which needs neither density and holds at the end of a range.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslogit.assess.diagnostics import error_of_mean
+from bayeslogit.coefficients.hypotheses import PointEvidence
+from bayeslogit.model import CheckedModel
+from bayeslogit.model.draws import Draws
+from bayeslogit.model.prior_draws import draw_prior
+from bayeslogit.priors.distribution import Distribution
+from bayeslogit.sampling import Sampler, Settings
+from bayeslogit.sampling.attempts import best_attempt
+
+Quantity = Callable[[Draws], np.ndarray]
+
+PROMISED = 0.05  # the error of a log Bayes factor
+_WINDOW = 0.45  # times the posterior's interquartile range, on either side
+_MOST_DRAWS = 100_000
+_ROUND = 2500  # draws in each of four chains
+_MOST_PRIOR_DRAWS = 5_000_000
+_PRIOR_VALUES_AT_ONCE = 2**21
+_WANTED_NEAR = 40_000  # of the prior's draws, within the window
+_FEWEST_NEAR = 30
+_USELESS = 0.5  # an error
+_REMEDY = "Fit the model in which the equality holds, and use `bl.bayes_factor`."
+
+
+def density_ratio(
+    model: CheckedModel, draws: Draws, settings: Settings, quantity: Quantity
+) -> PointEvidence:
+    posterior, rng = quantity(draws), np.random.default_rng([settings.seed, 1])
+    width = _WINDOW * float(np.ptp(np.quantile(posterior, [0.25, 0.75])))
+    # The error is at least 1.5 over the root of the number of draws within the window.
+    if np.mean(np.abs(posterior) < width) * _MOST_DRAWS < (1.5 / PROMISED) ** 2:
+        return PointEvidence(note=f"it lies too far out in the posterior's tail. {_REMEDY}")
+    prior, count = _near_zero(model, quantity, width, rng)
+    if np.sum(np.abs(prior) < width / 8) < _FEWEST_NEAR:
+        return PointEvidence(note=f"its prior has almost no draws that near. {_REMEDY}")
+
+    rounds, sampler = [posterior], None
+    while True:
+        ratio, error, prior_error = _narrowed(rounds, prior, count, width)
+        total, drawn = np.hypot(error, prior_error), sum(one.size for one in rounds)
+        if total < 0.8 * PROMISED or prior_error > error or drawn >= _MOST_DRAWS:
+            break
+        run = replace(settings, chains=4, draws=_ROUND, seed=int(rng.integers(2**31)))
+        run = replace(run, engine="embedded")
+        sampler = sampler or Sampler(model, model.spec, run)
+        rounds.append(quantity(best_attempt(model, sampler, run).draws))
+    few = f"too few of {drawn:,} draws of the posterior, or {count:,} of the prior, lie near it."
+    if not total < _USELESS:
+        return PointEvidence(note=f"{few} {_REMEDY}")
+    return PointEvidence(np.log(ratio), total, "" if total < PROMISED else f"{few} {_REMEDY}")
+
+
+def _near_zero(
+    model: CheckedModel, quantity: Quantity, width: float, rng: np.random.Generator
+) -> tuple[np.ndarray, int]:
+    """Return the prior's draws within the window, and how many were drawn."""
+    # The quantity does not depend on the parameters with flat priors, so any other will do.
+    proper = dict.fromkeys(model.prior.flat, Distribution("normal", (0, 1)))
+    spec = model.with_prior(model.prior.with_given(proper)).spec
+    batch = max(_PRIOR_VALUES_AT_ONCE // len(model.priors) // 8, 100)
+    near, count = np.zeros(0), 0
+    while len(near) < _WANTED_NEAR and count < _MOST_PRIOR_DRAWS:
+        values = quantity(draw_prior(spec, rng, batch, effects=False))
+        near, count = np.append(near, values[np.abs(values) < width]), count + batch
+    return near, count
+
+
+def _narrowed(
+    rounds: list[np.ndarray], prior: np.ndarray, count: int, width: float
+) -> tuple[float, float, float]:
+    """Return the fit within the widest window that a narrower one does not contradict."""
+    wide = _fitted(rounds, prior, count, width)
+    while np.sum(np.abs(prior) < (width := width / 2)) >= _FEWEST_NEAR:
+        narrow = _fitted(rounds, prior, count, width)
+        if not abs(1 - wide[0] / narrow[0]) > 2.5 * np.hypot(*narrow[1:]):
+            break
+        wide = narrow
+    return wide
+
+
+def _fitted(
+    rounds: list[np.ndarray], prior: np.ndarray, count: int, width: float
+) -> tuple[float, float, float]:
+    """Return the ratio at zero, and its relative errors from the posterior and from the prior."""
+
+    def powers(values: np.ndarray) -> np.ndarray:
+        return (values[..., None] / width) ** np.arange(3) * (np.abs(values) < width)[..., None]
+
+    # Least squares: the parabola's products with the powers match the posterior's moments.
+    under_prior, drawn = powers(prior), sum(one.size for one in rounds)
+    inverse = np.linalg.inv(under_prior.T @ under_prior / count)
+    parabola = inverse @ sum(powers(one).sum(axis=(0, 1)) for one in rounds) / drawn
+    if (ratio := parabola[0]) <= 0:
+        return np.nan, np.inf, 0
+    errors = [error_of_mean(powers(one) @ inverse[0]) * one.size / drawn for one in rounds]
+    squares = np.sum((under_prior @ inverse[0] * (under_prior @ parabola)) ** 2) / count
+    prior_error = np.sqrt((squares - ratio**2) / count)
+    return ratio, float(np.linalg.norm(errors) / ratio), prior_error / ratio

@@ -1,0 +1,207 @@
+"""A fit's marginal likelihood, and its Bayes factors against models that it contains.
+
+Such a model is the fit's own with a pin: a prior so narrow that it holds a combination of
+coefficients at one value. All else keeps its coding and its prior.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayeslogit.assess.diagnostics import error_of_mean
+from bayeslogit.coefficients.hypotheses import PointEvidence
+from bayeslogit.coefficients.parameters import summary_parameters
+from bayeslogit.errors import ConvergenceWarning, PriorError, warn
+from bayeslogit.evidence import tested
+from bayeslogit.evidence.equalities import PROMISED, density_ratio
+from bayeslogit.evidence.marginal import Integral, marginal
+from bayeslogit.evidence.results import BayesFactor, MarginalLikelihood, PriorSweep
+from bayeslogit.formula import Node, evaluate, names_in
+from bayeslogit.model import CheckedModel
+from bayeslogit.model.draws import Draws
+from bayeslogit.model.spec import CoefficientPrior
+from bayeslogit.priors import Prior
+from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.text import read_distribution
+from bayeslogit.sampling import Settings
+from bayeslogit.util.messages import listing
+
+_PIN = 1e-5  # Its width, in posterior SDs. At z SDs out, the log is off by (z * this)**2 / 2.
+_REWEIGHTING_ERROR = 0.015
+_MOST_WEIGHT = 20  # times the mean weight, wherever a draw might have fallen
+_MOST_PRIORS = 200
+
+
+class Evidence:
+    """The integrals of one fit, each of which is worked out once."""
+
+    def __init__(self, model: CheckedModel, settings: Settings) -> None:
+        self._model, self._settings = model, settings
+        self._known: dict[bytes, Integral] = {}
+
+    def _integral(self, prior: CoefficientPrior) -> Integral:
+        key = b"".join(values.tobytes() for values in vars(prior).values())
+        if key not in self._known:
+            self._known[key] = marginal(self._model, prior, self._settings)
+        return self._known[key]
+
+    @property
+    def own(self) -> Integral:
+        return self._integral(self._model.prior.coefficients)
+
+    def marginal_likelihood(self) -> MarginalLikelihood:
+        self._model.prior.require_proper("A marginal likelihood")
+        return MarginalLikelihood(self.own.log, self.own.error, _advice({"the model": self.own}))
+
+    def _null(self, model: CheckedModel, rows: np.ndarray, at: np.ndarray) -> Integral:
+        """Return the marginal likelihood of the model in which `rows @ coefficients` is `at`."""
+        free = model.prior.coefficients
+        sds = np.std(self._integral(free).coefficients @ rows.T, axis=(0, 1))
+        pinned = self._integral(free.pinned(rows, at, _PIN * sds))
+        in_prior = sum(map(free.log_density_of_sum, tested.on_prior_rows(model, rows), at))
+        return replace(pinned, log=pinned.log - in_prior)
+
+    def for_terms(self, terms: object) -> BayesFactor:
+        model = self._model
+        test = tested.Terms.of(model, terms)
+        try:
+            test.require_stated(model)
+        except PriorError as error:
+            raise PriorError(f"{error} Or try several at once, with `priors=[...]`.") from None
+        null = self._null(model, test.rows, np.zeros(len(test.rows)))
+        stated = "; ".join(f"{name} ~ {model.prior.given[name]}" for name in test.names[:6])
+        priors = f"Prior: {stated}{'; ...' if test.names[6:] else ''}."
+        return compared(self.own, null, test.models, [priors, *test.notes])
+
+    def sweep(self, terms: object, priors: Any) -> PriorSweep:
+        test, (texts, laws) = tested.Terms.of(self._model, terms), _read_priors(priors)
+
+        def under(law: Distribution) -> CheckedModel:
+            given = self._model.prior.with_given(dict.fromkeys(test.names, law))
+            return self._model.with_prior(given)
+
+        # Draws can stand in for those under a narrower prior, so the widest come first.
+        order = sorted(dict.fromkeys(laws), key=lambda law: (law.as_student[0], -law.as_student[2]))
+        widest = under(order[0])
+        if np.count_nonzero(tested.on_prior_rows(widest, test.rows)) > len(test.rows):
+            raise PriorError(tested.BOUND_UP)
+        null = self._null(widest, test.rows, np.zeros(len(test.rows)))
+        fitted: dict[Distribution, Integral] = {}
+        factors = {}
+        for law in order:
+            offers = (_reweighted(one, test.rows, other, law) for other, one in fitted.items())
+            if not (best := min(filter(None, offers), key=lambda one: one.error, default=None)):
+                best = fitted[law] = self._integral(under(law).prior.coefficients)
+            factors[law] = compared(best, null, test.models, test.notes)
+        refitted = [law in fitted for law in laws]
+        return PriorSweep(texts, [factors[law] for law in laws], refitted, _scales(laws))
+
+    def for_equality(self, draws: Draws, quantity: Node) -> PointEvidence:
+        """Return the evidence that a function of the parameters is zero. `draws` are the fit's."""
+        model, located = self._model, self._model.prior.located
+        full = {
+            name: f"b_{name}" if f"b_{name}" in located else name for name in names_in(quantity)
+        }
+        used = list(dict.fromkeys(full.values()))
+        is_ordered = not set(used).isdisjoint(model.threshold_names)
+        line = _as_line(quantity, full) if set(used) <= set(located) and not is_ordered else None
+        try:
+            tested.require_stated(model.prior, used)
+            # Each threshold's prior is cut off by the others.
+            rows = tested.selecting(model, [*used, *(model.threshold_names if is_ordered else ())])
+            rows = line[0][None] @ rows if line else rows
+            if rows.any():
+                tested.require_stated_for(model, rows)
+        except PriorError as error:
+            return PointEvidence(note=f"An equality has no evidence ratio here. {error}")
+        if line and rows.any():
+            null = self._null(model, rows, np.array([-line[1]]))
+            found = compared(null, self.own, (f"the model with {quantity} = 0", "the full model"))
+            return PointEvidence(found.log, found.error, found.advice)
+
+        def values(some: Draws) -> np.ndarray:
+            named = summary_parameters(model, some)
+            return np.asarray(evaluate(quantity, lambda node: named[full[node.name]]))
+
+        ratio = density_ratio(model, draws, self._settings, values)
+        if not ratio.note:
+            return ratio
+        fault = "is missing" if np.isnan(ratio.log) else f"has an error above {PROMISED}"
+        return ratio._replace(note=f"The evidence ratio for {quantity} {fault}, as {ratio.note}")
+
+
+def compared(
+    first: Integral, second: Integral, models: tuple[str, str], notes: Sequence[str] = ()
+) -> BayesFactor:
+    advice = _advice(dict(zip(models, (first, second), strict=True)))
+    error = float(np.hypot(first.error, second.error))
+    return BayesFactor(first.log - second.log, error, models, tuple(notes), advice)
+
+
+def _advice(integrals: dict[str, Integral]) -> str:
+    advice = " ".join(
+        f"For {name}, {doubt}" for name, one in integrals.items() for doubt in one.doubts
+    )
+    if advice:
+        warn(advice, ConvergenceWarning)
+    return advice
+
+
+def _as_line(quantity: Node, full: dict[str, str]) -> tuple[np.ndarray, float] | None:
+    """Return its slope in each parameter and its value at zero, if it is linear in them."""
+    names = list(dict.fromkeys(full.values()))
+    size, rng = len(names), np.random.default_rng(0)
+    trials = rng.standard_normal((size, 64)) * np.geomspace(1e-3, 1e9, 64)
+    # A long step keeps the slopes' digits beside a large constant.
+    points = np.hstack([np.zeros((size, 1)), 2.0**30 * np.eye(size), trials])
+    values = evaluate(quantity, lambda node: points[names.index(full[node.name])])
+    with np.errstate(all="ignore"):
+        slopes = (values[1 : size + 1] - values[0]) / 2.0**30
+        errors = np.abs(values[size + 1 :] - values[0] - slopes @ trials)
+        allowed = 1e-9 * (abs(values[0]) + np.abs(slopes) @ np.abs(trials))
+    return (slopes, values[0]) if np.isfinite(values).all() and (errors <= allowed).all() else None
+
+
+def _read_priors(priors: Any) -> tuple[list[str], list[Distribution]]:
+    given = [priors] if isinstance(priors, str) or not np.iterable(priors) else list(priors)
+    texts = [one.text if isinstance(one, Prior) else one for one in given]
+    if not (0 < len(texts) <= _MOST_PRIORS and all(isinstance(text, str) for text in texts)):
+        raise PriorError(
+            f"`priors` is a list of 1 to {_MOST_PRIORS} distributions, such as "
+            "['normal(0, 1)', 'normal(0, 5)']."
+        )
+    laws = list(map(read_distribution, texts))
+    if unsuited := [str(law) for law in laws if law == FLAT or law.law.as_student is None]:
+        raise PriorError(
+            f"A Bayes factor for a coefficient cannot be had under {listing(unsuited)}. Choose "
+            "normal, student_t or cauchy priors."
+        )
+    return texts, laws
+
+
+def _reweighted(
+    fitted: Integral, rows: np.ndarray, old: Distribution, new: Distribution
+) -> Integral | None:
+    """Return the integral under another prior, if these draws give it accurately."""
+
+    def log_ratio(values: np.ndarray) -> np.ndarray:
+        return new.log_density(values) - old.log_density(values)
+
+    logs = log_ratio(fitted.coefficients @ rows.T).sum(axis=-1)
+    log_mean = float(special.logsumexp(logs) - np.log(logs.size))
+    # The weights that were seen cannot tell of mass where no draw fell. Their bound can.
+    _, centre, scale = new.as_student
+    bound = len(rows) * log_ratio(centre + scale * np.sinh(np.linspace(-8, 8, 2001))).max()
+    error = error_of_mean(np.exp(logs - log_mean))
+    if fitted.doubts or bound - log_mean > np.log(_MOST_WEIGHT) or error > _REWEIGHTING_ERROR:
+        return None
+    return replace(fitted, log=fitted.log + log_mean, error=float(np.hypot(fitted.error, error)))
+
+
+def _scales(laws: list[Distribution]) -> np.ndarray | None:
+    """Return the priors' scales, if they differ in nothing else."""
+    alike = len({law.as_student[:2] for law in laws}) == 1 and len(set(laws)) > 1
+    return np.array([law.as_student[2] for law in laws]) if alike else None

@@ -1,0 +1,98 @@
+"""The marginal likelihood of a model, from a short run of its sampler."""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayeslogit.assess.diagnostics import Diagnostics
+from bayeslogit.errors import SamplerError
+from bayeslogit.evidence.bridge import MOST_STEPS, NEEDED, Estimate, integrate
+from bayeslogit.evidence.proposal import Proposal
+from bayeslogit.model import CheckedModel
+from bayeslogit.model.draws import Draws
+from bayeslogit.model.spec import CoefficientPrior
+from bayeslogit.sampling import Sampler, Settings
+from bayeslogit.sampling.attempts import best_attempt
+from bayeslogit.sampling.density import both_densities, log_prior_constant
+from bayeslogit.sampling.engines.engine import Engine
+from bayeslogit.sampling.sampler import one_thread
+from bayeslogit.terms.parameter import THRESHOLDS
+
+_CHAINS = 4
+_DRAWS = 300  # in each
+_FOR_THE_PROPOSAL = 75  # of those. One that was fitted to a draw would flatter it.
+
+
+@dataclass(frozen=True)
+class Integral(Estimate):
+    """A marginal likelihood, with what is needed to find that under another prior."""
+
+    coefficients: np.ndarray  # the posterior's draws, as `coefficients_of` gives them
+    doubts: Sequence[str]  # why the error may be large, or larger than it says
+
+
+def marginal(model: CheckedModel, prior: CoefficientPrior, settings: Settings) -> Integral:
+    """Integrate the likelihood over the model's prior, with this one for its coefficients."""
+    spec = replace(model.spec, coefficient_prior=prior)
+    constant = log_prior_constant(spec)
+    # Two models with one seed must not share their noise, or their errors would not add.
+    names = [name for parameter in model.parameters for name in parameter.listed]
+    identity = zlib.crc32(repr((names, spec.family.name, prior.scale, prior.centre)).encode())
+    rng = np.random.default_rng([settings.seed, identity])
+    run = replace(settings, chains=_CHAINS, draws=_DRAWS, seed=int(rng.integers(2**31)))
+    run = replace(run, engine="embedded", progress=False)
+    sampler = Sampler(model, spec, run, keeps_q=True)
+    attempt = best_attempt(model, sampler, run)
+
+    # Each choice of the SDs' signs is a whole copy of the posterior. Integrate over one.
+    coordinates, engine = sampler.program.coordinates, sampler.engine
+    q = np.array([coordinates.with_positive_sds(chain) for chain in attempt.draws.stats["q"]])
+    stan, whole = both_densities(engine, model, sampler.unknowns, q[:, -1])
+    constant += np.mean(whole - stan) + sampler.program.log_constant
+    shared = np.zeros(q.shape[-1], dtype=bool)
+    for place in coordinates.places[0], *coordinates.places[1::2]:
+        shared[place] = True
+    early, late = np.split(q, [_FOR_THE_PROPOSAL], axis=1)
+    with one_thread(), np.errstate(all="ignore"):
+        if not np.ptp(early, axis=(0, 1)).all():
+            raise SamplerError(f"The chains did not move. {attempt.diagnostics.advice}")
+        density = partial(_log_densities, engine)
+        proposal = Proposal(density, np.vstack(early), coordinates.floors, shared)
+        noise = np.array([proposal.noise(chain) for chain in late])
+        found = integrate(proposal.log_ratio, noise, rng, progress=settings.progress)
+    doubts = _doubts(attempt.diagnostics, found)
+    located = coefficients_of(model, attempt.draws)
+    return Integral(float(found.log + constant), found.error, located, doubts)
+
+
+def coefficients_of(model: CheckedModel, draws: Draws) -> np.ndarray:
+    """Return every predictor's coefficients and then any thresholds, as (chain, draw, each)."""
+    names = [term.b.name for term in model.population.values()]
+    return np.dstack([draws[name] for name in (*names, THRESHOLDS) if name in draws.values])
+
+
+def _log_densities(engine: Engine, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A point that Stan cannot evaluate has no density, as in sampling."""
+    values, gradients = np.full(len(q), -np.inf), np.zeros(q.shape)
+    for i, point in enumerate(q):
+        with suppress(SamplerError):
+            values[i], gradients[i] = engine.log_density(point)
+    failed = ~np.isfinite(values + gradients.sum(axis=1))
+    values[failed], gradients[failed] = -np.inf, 0
+    return values, gradients
+
+
+def _doubts(diagnostics: Diagnostics, found: Estimate) -> list[str]:
+    doubts = []
+    if diagnostics.modes or diagnostics.plainly_disagree or diagnostics.divergences:
+        doubts.append(f"its chains may have missed part of the posterior. {diagnostics.advice}")
+    if not found.error <= NEEDED:
+        doubts.append(
+            f"its posterior is so far from normal that paths of up to {MOST_STEPS:,} steps leave "
+            f"an error of {found.error:.2g}. Tighten any wide priors, or simplify the group terms."
+        )
+    return doubts

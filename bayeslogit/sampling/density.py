@@ -1,0 +1,112 @@
+"""The log posterior in NumPy, to check an engine by and to find the constants that Stan drops.
+
+The likelihood is that of the prediction engine, on the rows as they were given, and is complete.
+The priors lack only `log_prior_constant`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from bayeslogit.errors import PriorError
+from bayeslogit.model import CheckedModel
+from bayeslogit.model.draws import Draws
+from bayeslogit.model.spec import Spec
+from bayeslogit.predict.rows import RowPredictions
+from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.program.unknowns import Unknowns
+from bayeslogit.sampling.engines.engine import Arrays, Engine
+from bayeslogit.sampling.values import as_draws, read_values, variables
+from bayeslogit.util.chunks import map_chunks
+
+_SCORES = np.linspace(-30, 0, 3001)  # of each threshold's quantiles in either tail
+
+
+def both_densities(
+    engine: Engine, model: CheckedModel, unknowns: Unknowns, points: np.ndarray
+) -> np.ndarray:
+    """Return the log density of q as Stan samples it, and as NumPy has it: (2, points)."""
+    values = engine.values(points, [*variables(unknowns), "log_jacobian"])
+    ours = _log_posterior(model, unknowns, {name: one[None] for name, one in values.items()})
+    return np.array([values["lp__"], ours + values["log_jacobian"]])
+
+
+def log_prior_constant(spec: Spec) -> float:
+    """Return what makes the prior integrate to one. An endless flat prior has a density of 1."""
+    total = spec.coefficient_prior.log_constant - _log_chance_of_order(spec.threshold_priors)
+    for parameter in spec.family.auxiliary:
+        if parameter.name in spec.scalars:
+            total -= _log_mass(spec.scalars[parameter.name], *parameter.bounds)
+    for block, covariances in spec.covariances.items():
+        for covariance in covariances:
+            size = len(covariance.sd_priors)
+            total -= len(block.levels) * size * np.log(2 * np.pi) / 2
+            total -= sum(_log_mass(law, 0, np.inf) for law in covariance.sd_priors)
+            if covariance.cor_prior:
+                total += float(covariance.cor_prior.log_density(np.eye(size)))
+    return total
+
+
+def _log_mass(law: Distribution, low: float, high: float) -> float:
+    if law == FLAT:
+        return float(np.log(high - low)) if np.isfinite(high - low) else 0.0
+    (mass,) = law.masses(np.array([low, high]))
+    return _log_of(mass, f"The prior {law} has almost no mass from {low:g} to {high:g}")
+
+
+def _log_chance_of_order(laws: Sequence[Distribution]) -> float:
+    if FLAT in laws:
+        return 0.0
+    if len(set(laws)) <= 1:
+        return -float(special.gammaln(len(laws) + 1))
+    tails = [(law, tail) for law in set(laws) for tail in law.law.tails or ()]
+    grid = np.unique([tail.quantile(special.ndtr(_SCORES), *law.arguments) for law, tail in tails])
+    below = np.ones(len(grid))  # the chance that those so far are in order, and below each point
+    for law in laws:
+        below = np.cumsum(np.r_[0, law.masses(grid) * (below[:-1] + below[1:]) / 2])
+    return _log_of(below[-1], "The thresholds' priors almost never fall in order")
+
+
+def _log_of(chance: float, fault: str) -> float:
+    if not chance > 0:
+        raise PriorError(f"{fault}, so the density cannot be worked out. Choose another prior.")
+    return float(np.log(chance))
+
+
+def _log_posterior(model: CheckedModel, unknowns: Unknowns, values: Arrays) -> np.ndarray:
+    """Return the log density of the coefficients, the scalars, and each component's sd, L and z."""
+    spec, total = unknowns.spec, np.zeros(values["q"].shape[1])
+    for n in range(1, len(unknowns.components) + 1):
+        total -= np.sum(values[f"z_{n}"][0] ** 2, axis=(1, 2)) / 2
+    theta, components = read_values(unknowns, values)
+    draws = as_draws(unknowns, theta, components)
+    total += spec.coefficient_prior.log_density(
+        theta[0, :, : unknowns.thresholds.stop] @ unknowns.to_model.T
+    )
+    for name, law in spec.scalars.items():
+        total += law.log_density(draws[name][0])
+    for component, drawn in zip(unknowns.components, components, strict=True):
+        root, covariance = drawn.root[0], component.covariance
+        sds = np.linalg.norm(component.rotation @ root, axis=-1)
+        total += sum(law.log_density(sds[:, m]) for m, law in enumerate(covariance.sd_priors))
+        if covariance.cor_prior:
+            diagonal = np.abs(np.diagonal(root, axis1=1, axis2=2)) / np.linalg.norm(root, axis=-1)
+            powers = 2 * (covariance.cor_prior.arguments[0] - 1) + np.arange(component.size)[::-1]
+            total += np.log(diagonal) @ powers
+    return total if unknowns.prior_only else total + _log_likelihood(model, spec, draws)
+
+
+def _log_likelihood(model: CheckedModel, spec: Spec, draws: Draws) -> np.ndarray:
+    response, predictions = spec.response, RowPredictions(model, draws, model.encoded)
+    (used,) = np.nonzero(response.frequencies)
+
+    def total(some: np.ndarray) -> np.ndarray:
+        rows = used[some]
+        trials = None if response.trials is None else response.trials[rows]
+        weights = 1 if response.weights is None else response.weights[rows]
+        at = replace(predictions.at(rows), trials=trials)
+        return np.sum(weights * spec.family.log_density(response.y[rows], at), axis=1)
+
+    return np.sum(map_chunks(total, len(used), predictions.count), axis=0)
