@@ -24,6 +24,11 @@ from checks import conda
 SCRIPT = Path(__file__).with_name("brms_program.R")
 
 
+def r_programs() -> Path:
+    """Return the folder with Rscript. It has a prefix of its own, as rstan needs its own TBB."""
+    return conda.environment("brms-2.23", ["r-base=4.4", "r-brms=2.23", "r-jsonlite"]) / "bin"
+
+
 def _digest(*texts: str) -> str:
     return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
@@ -47,13 +52,10 @@ def generate(case: Case) -> Path:
     request, rows = json.dumps(_request(case, frame)), frame.to_csv(index=False)
     folder = conda.FOLDER / "benchmarks" / f"{case.name}-{_digest(request, rows)}"
     if not (folder / "names.json").exists():
-        # R has a prefix of its own, since rstan does not load beside CmdStan's TBB.
-        specs = ["r-base=4.4", "r-brms=2.23", "r-jsonlite"]
-        r = conda.environment("brms-2.23", specs)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "request.json").write_text(request)
         (folder / "frame.csv").write_text(rows)
-        subprocess.run([r / "bin" / "Rscript", "--vanilla", SCRIPT], cwd=folder, check=True)
+        subprocess.run([r_programs() / "Rscript", "--vanilla", SCRIPT], cwd=folder, check=True)
     return folder
 
 

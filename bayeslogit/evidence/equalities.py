@@ -5,7 +5,7 @@ parabola within a window, which needs neither density and holds at the end of a 
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,8 +33,9 @@ _REMEDY = "Fit the model in which the equality holds, and use `bl.bayes_factor`.
 
 
 def density_ratio(
-    model: CheckedModel, draws: Draws, settings: Settings, quantity: Quantity
+    model: CheckedModel, draws: Draws, settings: Settings, quantity: Quantity, *, is_even: bool
 ) -> PointEvidence:
+    """`is_even` says that the ratio has no slope at zero, which saves three draws in four."""
     posterior, rng = quantity(draws), np.random.default_rng([settings.seed, 1])
     width = _WINDOW * float(np.ptp(np.quantile(posterior, [0.25, 0.75])))
     # The error is at least 1.5 over the root of the number of draws within the window.
@@ -44,16 +45,17 @@ def density_ratio(
     if np.sum(np.abs(prior) < width / 8) < _FEWEST_NEAR:
         return PointEvidence(note=f"its prior has almost no draws that near. {_REMEDY}")
 
-    rounds, sampler = [posterior], None
+    powers = np.array([0, 2] if is_even else [0, 1, 2])
+    samples, sampler = _Samples([posterior], prior, count, powers), None
     while True:
-        ratio, error, prior_error = _narrowed(rounds, prior, count, width)
-        total, drawn = np.hypot(error, prior_error), sum(one.size for one in rounds)
+        ratio, error, prior_error = samples.ratio(width)
+        total, drawn = np.hypot(error, prior_error), samples.drawn
         if total < 0.8 * PROMISED or prior_error > error or drawn >= _MOST_DRAWS:
             break
         run = replace(settings, chains=4, draws=_ROUND, seed=int(rng.integers(2**31)))
         run = replace(run, engine="embedded")
         sampler = sampler or Sampler(model, model.spec, run)
-        rounds.append(quantity(best_attempt(model, sampler, run).draws))
+        samples.rounds.append(quantity(best_attempt(model, sampler, run).draws))
     few = f"too few of {drawn:,} draws of the posterior, or {count:,} of the prior, lie near it."
     if not total < _USELESS:
         return PointEvidence(note=f"{few} {_REMEDY}")
@@ -75,34 +77,41 @@ def _near_zero(
     return near, count
 
 
-def _narrowed(
-    rounds: list[np.ndarray], prior: np.ndarray, count: int, width: float
-) -> tuple[float, float, float]:
-    """Return the fit within the widest window that a narrower one does not contradict."""
-    wide = _fitted(rounds, prior, count, width)
-    while np.sum(np.abs(prior) < (width := width / 2)) >= _FEWEST_NEAR:
-        narrow = _fitted(rounds, prior, count, width)
-        if not abs(1 - wide[0] / narrow[0]) > 2.5 * np.hypot(*narrow[1:]):
-            break
-        wide = narrow
-    return wide
+@dataclass(frozen=True, eq=False)
+class _Samples:
+    rounds: list[np.ndarray]  # of the posterior's draws, each (chain, draw)
+    prior: np.ndarray  # its draws near zero
+    count: int  # of all the prior's draws
+    powers: np.ndarray  # of the parabola's terms
 
+    @property
+    def drawn(self) -> int:
+        return sum(one.size for one in self.rounds)
 
-def _fitted(
-    rounds: list[np.ndarray], prior: np.ndarray, count: int, width: float
-) -> tuple[float, float, float]:
-    """Return the ratio at zero, and its relative errors from the posterior and from the prior."""
+    def ratio(self, width: float) -> tuple[float, float, float]:
+        """Return the fit within the widest window that a narrower one does not contradict."""
+        wide = self._fitted(width)
+        while np.sum(np.abs(self.prior) < (width := width / 2)) >= _FEWEST_NEAR:
+            narrow = self._fitted(width)
+            if not abs(1 - wide[0] / narrow[0]) > 3 * np.hypot(*narrow[1:]):
+                break
+            wide = narrow
+        return wide
 
-    def powers(values: np.ndarray) -> np.ndarray:
-        return (values[..., None] / width) ** np.arange(3) * (np.abs(values) < width)[..., None]
+    def _fitted(self, width: float) -> tuple[float, float, float]:
+        """Return the ratio at zero, and its relative errors from the posterior and the prior."""
 
-    # Least squares: the parabola's products with the powers match the posterior's moments.
-    under_prior, drawn = powers(prior), sum(one.size for one in rounds)
-    inverse = np.linalg.inv(under_prior.T @ under_prior / count)
-    parabola = inverse @ sum(powers(one).sum(axis=(0, 1)) for one in rounds) / drawn
-    if (ratio := parabola[0]) <= 0:
-        return np.nan, np.inf, 0
-    errors = [error_of_mean(powers(one) @ inverse[0]) * one.size / drawn for one in rounds]
-    squares = np.sum((under_prior @ inverse[0] * (under_prior @ parabola)) ** 2) / count
-    prior_error = np.sqrt((squares - ratio**2) / count)
-    return ratio, float(np.linalg.norm(errors) / ratio), prior_error / ratio
+        def terms(values: np.ndarray) -> np.ndarray:
+            scaled = values[..., None] / width
+            return np.where(np.abs(scaled) < 1, scaled.clip(-1, 1) ** self.powers, 0)
+
+        # Least squares: under the prior, the parabola gives each term its posterior mean.
+        prior, rounds = terms(self.prior), list(map(terms, self.rounds))
+        inverse = np.linalg.inv(prior.T @ prior / self.count)
+        parabola = inverse @ sum(one.sum(axis=(0, 1)) for one in rounds) / self.drawn
+        if (ratio := parabola[0]) <= 0:
+            return np.nan, np.inf, 0
+        errors = [error_of_mean(one @ inverse[0]) * one[..., 0].size for one in rounds]
+        squares = np.sum((prior @ inverse[0] * (prior @ parabola)) ** 2) / self.count
+        prior_error = np.sqrt((squares - ratio**2) / self.count)
+        return ratio, float(np.linalg.norm(errors) / self.drawn / ratio), prior_error / ratio

@@ -107,7 +107,11 @@ class Evidence:
         }
         used = list(dict.fromkeys(full.values()))
         is_ordered = not set(used).isdisjoint(model.threshold_names)
-        line = _as_line(quantity, full) if set(used) <= set(located) and not is_ordered else None
+        line = _as_line(quantity, full)
+        # The likelihood of an SD is the same for either sign.
+        sds = [[name] for block in model.blocks for name in block.sd.listed]
+        is_even = line is not None and line[1] == 0 and used in sds
+        line = line if set(used) <= set(located) and not is_ordered else None
         try:
             tested.require_stated(model.prior, used)
             # Each threshold's prior is cut off by the others.
@@ -126,7 +130,7 @@ class Evidence:
             named = summary_parameters(model, some)
             return np.asarray(evaluate(quantity, lambda node: named[full[node.name]]))
 
-        ratio = density_ratio(model, draws, self._settings, values)
+        ratio = density_ratio(model, draws, self._settings, values, is_even=is_even)
         if not ratio.note:
             return ratio
         fault = "is missing" if np.isnan(ratio.log) else f"has an error above {PROMISED}"

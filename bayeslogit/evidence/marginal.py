@@ -61,7 +61,7 @@ def marginal(model: CheckedModel, prior: CoefficientPrior, settings: Settings) -
         if not np.ptp(early, axis=(0, 1)).all():
             raise SamplerError(f"The chains did not move. {attempt.diagnostics.advice}")
         density = partial(_log_densities, engine)
-        proposal = Proposal(density, np.vstack(early), coordinates.floors, shared)
+        proposal = Proposal(density, np.concatenate(early), coordinates.floors, shared)
         noise = np.array([proposal.noise(chain) for chain in late])
         found = integrate(proposal.log_ratio, noise, rng, progress=settings.progress)
     doubts = _doubts(attempt.diagnostics, found)

@@ -102,8 +102,8 @@ class PriorSweep:
         columns = {name: [getattr(one, name) for one in factors] for name in ("bf", "log", "error")}
         self.table = pd.DataFrame(columns | {"refitted": refitted}, axis(priors, "prior"))
         self.models, self._scales = factors[0].models, scales
-        self.notes = ("A bf above 1 favours {}, and one below 1 {}.".format(*self.models),)
-        self.notes += factors[0].notes
+        meaning = "A bf above 1 favours {}, and one below 1 {}.".format(*self.models)
+        self.notes = (meaning, *factors[0].notes)
         pairs = zip(priors, factors, strict=True)
         self.advice = "\n".join(f"Under {text}: {one.advice}" for text, one in pairs if one.advice)
 

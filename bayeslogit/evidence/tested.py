@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Terms:
     notes: list[str]
 
     @classmethod
-    def of(cls, model: CheckedModel, terms: object) -> "Terms":
+    def of(cls, model: CheckedModel, terms: Any) -> "Terms":
         labels = list(terms) if isinstance(terms, list | tuple) else [terms]
         if not labels or not all(isinstance(label, str) for label in labels):
             raise BayesLogitError(
@@ -54,7 +54,8 @@ class Terms:
 
 
 def _coefficients(model: CheckedModel, label: str) -> list[str]:
-    found, terms = [], []
+    found: list[str] = []
+    terms = []
     for predictor, term in model.population.items():
         # A term of the main formula is in every category.
         prefixes = {effect_name(predictor, ""), *([""] if predictor in model.main else [])}
@@ -79,25 +80,26 @@ def _coefficients(model: CheckedModel, label: str) -> list[str]:
 
 def _what_stays(model: CheckedModel, names: Sequence[str]) -> list[str]:
     """Say which other parts of the model still hold the tested variables."""
-    within, varying = {}, {}
+    within, varying = [], []
     for predictor, term in model.population.items():
         terms = {text: set(term.b.listed[at]) for text, at in term.design.terms.items()}
         tested = [_variables(text) for text, own in terms.items() if not own.isdisjoint(names)]
         for text, own in terms.items():
             if any(one < _variables(text) for one in tested) and not own <= set(names):
-                within[text] = None
+                within.append(text)
         for block in model.blocks:
             slopes = (t for name, design in block.parts if name == predictor for t in design.terms)
             if any(_variables(text) in tested for text in slopes):
-                varying[block.group] = None
+                varying.append(block.group)
     notes = []
     if within:
         notes.append(
-            f"Both models have {listing(within)}, so the effect is tested where the other "
+            f"Both models have {listing(dict.fromkeys(within))}, so the effect is tested where the other "
             "variables' columns are zero. That depends on their coding and centring."
         )
     if varying:
-        notes.append(f"In both models it varies over {listing(varying)}: the test is of its mean.")
+        groups = listing(dict.fromkeys(varying))
+        notes.append(f"In both models it varies over {groups}: the test is of its mean.")
     return notes
 
 
@@ -119,8 +121,8 @@ def selecting(model: CheckedModel, names: Sequence[str]) -> np.ndarray:
 
 def require_stated_for(model: CheckedModel, combinations: np.ndarray) -> None:
     """Refuse combinations of coefficients that depend on a default or flat prior."""
-    bearing = on_prior_rows(model, combinations).any(axis=0)
-    require_stated(model.prior, compress(model.prior.located, bearing))
+    _, bearing = np.nonzero(on_prior_rows(model, combinations))
+    require_stated(model.prior, (model.prior.located[row] for row in bearing))
 
 
 def require_stated(prior: JointPrior, names: Iterable[str], where: str = "") -> None:

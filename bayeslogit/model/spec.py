@@ -83,7 +83,7 @@ class CoefficientPrior:
     def log_density_of_sum(self, weights: np.ndarray, at: float) -> float:
         """Return that of a weighted sum of values which are each alone in their batch."""
         # Student's t is a mixture of normals, so the sum is one too. Follow its variance.
-        variances, chances = np.zeros(1), np.ones(1)
+        variances, chances = np.array([0.0]), np.array([1.0])
         (used,) = np.nonzero(weights)
         for df, scale in zip(self.df[used], weights[used] * self.scale[used], strict=True):
             own, shares = _mixing_variances(df)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayeslogit.plots import style
@@ -18,7 +19,7 @@ def plot_sweep(
     powers, errors = (table[name].to_numpy() / np.log(10) for name in ("log", "error"))
     label = f"Bayes factor for\n{style.plain(models[0])}"
     low, high = min(powers.min(), 0), max(powers.max(), 0)
-    margin = max(0.06 * (high - low), 0.5 - (high - low) / 2)
+    margin = max(0.1 * (high - low), 0.5 - (high - low) / 2)
     limits = low - margin, high + margin
     if scales is None:
         ax = style.axes(ax, size=(style.COLUMN[0], 1 + 0.2 * len(table)))
@@ -26,7 +27,7 @@ def plot_sweep(
         ax.set_yticks(range(len(table)), list(map(style.plain, table.index)))
         ax.axvline(0, c=style.GREY, lw=0.8, zorder=0)
         ax.set(xlabel=label, xlim=limits, ylim=(len(table) - 0.5, -0.5))
-        along = ax.xaxis
+        along: Axis = ax.xaxis
     else:
         ax, order = style.axes(ax), np.argsort(scales)
         ax.errorbar(scales[order], powers[order], 2 * errors[order], fmt="o-")
