@@ -15,6 +15,7 @@ from bayeslogit.classical import (
     wilson_interval,
     wilson_regression,
 )
+from bayeslogit.design.codings import contrasts
 from bayeslogit.errors import (
     BayesLogitError,
     BayesLogitWarning,
@@ -87,6 +88,7 @@ __all__ = [
     "boundary",
     "brm",
     "compare",
+    "contrasts",
     "cue_weights",
     "datasets",
     "glm",

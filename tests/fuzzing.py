@@ -37,6 +37,8 @@ FUNCTIONS = [
     "rescale",
     "poly",
     "factor",
+    "relevel",
+    "C",
     "offset",
     "cbind",
     "s",

@@ -1,7 +1,6 @@
 """The calls `glm` and `lrt`."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from bayeslogit.classical import refusals
 from bayeslogit.classical.glm_fit import GlmFit
 from bayeslogit.classical.likelihood_ratio import LikelihoodRatio, require_nested
 from bayeslogit.classical.newton import Problem, attempt, maximise
+from bayeslogit.design.codings import ContrastsOption
 from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaError, warn
 from bayeslogit.families import FAMILIES
 from bayeslogit.formula.formulas import parse_formulas
@@ -30,7 +30,7 @@ def glm(
     *,
     family: str = "bernoulli",
     link: str | None = None,
-    contrasts: str | Mapping[str, str] = "treatment",
+    contrasts: ContrastsOption = "treatment",
     success: object = None,
 ) -> GlmFit:
     """Fit a generalised linear model by maximum likelihood.
@@ -47,7 +47,9 @@ def glm(
         The first two are interchangeable: the formula says whether there are `trials()`.
     link : str, optional
         `"logit"` (the default), `"probit"` or `"cloglog"`, for those two families.
-    contrasts : {"treatment", "sum"}, or a dict of them by column
+    contrasts : str, matrix or `bl.contrasts(...)`, or a dict of them by column
+        How factors are coded: "treatment", "sum", "half", "helmert", "sdif" or "poly"; an array
+        with a row for each level; or a DataFrame with the levels as its index.
     success : optional
         The label to model. By default it is the second in sorted order.
     """

@@ -10,11 +10,12 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from bayeslogit.design.labels import Labels, known_codes, label_text
+from bayeslogit.design.codings import Coding, coding_matrix, column_names
+from bayeslogit.design.labels import Labels, known_codes
 from bayeslogit.design.limits import MAX_COLUMNS, check_cells
-from bayeslogit.design.variables import Evaluator, least_columns
+from bayeslogit.design.variables import Evaluator, least_columns, reference_of
 from bayeslogit.errors import DataError
-from bayeslogit.formula import Name, Node, names_in
+from bayeslogit.formula import Call, Name, Node, names_in
 from bayeslogit.formula.terms import INTERCEPT, Terms
 from bayeslogit.util.messages import listing
 
@@ -29,18 +30,18 @@ class Part:
 
     node: Node
     levels: tuple[object, ...]  # empty for numbers
-    coding: str  # "number", "full", "treatment" or "sum"
+    coding: Coding  # or "number", or "full" for a column at every level
     suffixes: tuple[str, ...]  # one for each of its columns
+
+    @cached_property
+    def by_level(self) -> np.ndarray:
+        """A factor's columns at each of its levels."""
+        return coding_matrix(self.coding, self.levels, str(self.node))
 
     def matrix(self, evaluator: Evaluator) -> np.ndarray:
         if not self.levels:
             return np.asarray(evaluator.values(self.node), dtype=float).reshape(evaluator.rows, -1)
-        codes = known_codes(evaluator.values(self.node), self.levels, str(self.node))
-        full = np.zeros((len(codes), len(self.levels)))
-        full[np.arange(len(codes)), codes] = 1
-        if self.coding == "sum":
-            return full[:, :-1] - full[:, -1:]
-        return full[:, 1:] if self.coding == "treatment" else full
+        return self.by_level[known_codes(evaluator.values(self.node), self.levels, str(self.node))]
 
     def names(self, *, verbatim: bool) -> list[str]:
         if verbatim:
@@ -118,7 +119,10 @@ def crossed(choices: Sequence[Sequence[object]]) -> Iterator[tuple]:
 
 
 def plan_design(
-    terms: Terms, evaluator: Evaluator, contrasts: Mapping[str, str], offsets: tuple[Node, ...] = ()
+    terms: Terms,
+    evaluator: Evaluator,
+    contrasts: Mapping[str, Coding],
+    offsets: tuple[Node, ...] = (),
 ) -> Design:
     """Choose each term's coding from the training data, by R's rule. No matrix is made yet."""
     variables = dict.fromkeys(node for term in terms.terms for node in term)
@@ -133,7 +137,7 @@ def plan_design(
             # A factor takes contrasts if an earlier term holds the rest of this one.
             held = reduce(operator.and_, having[:index] + having[index + 1 :], -1)
             if part.levels and (needs_level or not held):
-                suffixes = tuple(map(label_text, part.levels))
+                suffixes = column_names("full", part.levels)
                 parts[index], needs_level = replace(part, coding="full", suffixes=suffixes), False
             earlier[part.node] |= 1 << position
         coded.append(tuple(parts))
@@ -152,7 +156,7 @@ def _width(term: tuple[Part, ...]) -> int:
     return math.prod(len(part.suffixes) for part in term)
 
 
-def _reduced_part(node: Node, evaluator: Evaluator, contrasts: Mapping[str, str]) -> Part:
+def _reduced_part(node: Node, evaluator: Evaluator, contrasts: Mapping[str, Coding]) -> Part:
     values = evaluator.values(node)
     if not isinstance(values, Labels):
         several = values.ndim > 1 and values.shape[1] > 1
@@ -164,6 +168,9 @@ def _reduced_part(node: Node, evaluator: Evaluator, contrasts: Mapping[str, str]
             f"The factor {str(node)!r} has only one level in the rows used: {listing(levels)}. "
             "Drop it from the formula, or add rows with another level."
         )
-    if {contrasts[name] for name in names_in(node)} == {"sum"}:
-        return Part(node, levels, "sum", tuple(map(str, range(1, len(levels)))))
-    return Part(node, levels, "treatment", tuple(map(label_text, levels[1:])))
+    coding, *others = {contrasts[name] for name in names_in(node)}
+    if others or (isinstance(node, Call) and node.function == "C" and reference_of(node)):
+        coding = "treatment"
+    if not isinstance(coding, str):  # A faulty matrix is refused even if no term comes to use it.
+        coding_matrix(coding, levels, str(node))
+    return Part(node, levels, coding, column_names(coding, levels))

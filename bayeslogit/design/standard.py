@@ -183,7 +183,8 @@ def _split(design: Design, evaluator: Evaluator, weights: np.ndarray) -> _Split:
     check_magnitude(values, design.columns, too_small=True)
     if (rows := _a_row_for_each_level(design, evaluator, values, weights)) is not None:
         levels = values[rows]
-        return _Split(levels.mean(axis=0), np.sqrt(2) * linalg.helmert(len(rows)) @ levels)
+        sizes, contrasts = np.ptp(levels, axis=0), np.sqrt(2) * linalg.helmert(len(rows)) @ levels
+        return _Split(*(_without_rounding(one, sizes) for one in (levels.mean(axis=0), contrasts)))
     shares = weights / weights.sum()
     # Subtracting a row first makes a constant column exactly zero.
     first = values[weights.argmax()]

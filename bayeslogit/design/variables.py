@@ -1,12 +1,13 @@
 """The values of a formula's variables. Transforms remember what the training data taught them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayeslogit.design.frames import Table
-from bayeslogit.design.labels import Labels, Values, as_labels, known_codes
+from bayeslogit.design.labels import Labels, Values, as_labels, known_codes, label_text
 from bayeslogit.design.numerals import text_error
 from bayeslogit.errors import DataError
 from bayeslogit.formula import Call, Chain, Constant, Name, Node, evaluate
@@ -15,7 +16,7 @@ from bayeslogit.util.messages import listing
 
 MAX_POLYNOMIAL_DEGREE = 20
 
-_FACTOR_CALLS = ("factor", "as.factor", "C")
+_FACTOR_CALLS = ("factor", "as.factor", "C", "relevel")
 _SHIFTS = ("center", "scale", "rescale")
 # Each transform's arguments after the first, in order.
 _OPTIONS = {
@@ -24,23 +25,33 @@ _OPTIONS = {
     "scale": ("center", "scale"),
     "rescale": (),
     "poly": ("degree", "raw"),
-    **dict.fromkeys(_FACTOR_CALLS, ()),
+    "factor": (),
+    "as.factor": (),
+    "C": ("ref",),
+    "relevel": ("ref",),
 }
 
 # A level of zero is infinitely far down a log axis, and is put this many ranges down it.
 _CATCH_DISTANCE = 200
 
-Memory = dict[Any, Any]  # By call: the centre and spread, or the polynomial basis.
+Memory = dict[Any, Any]  # By call: the centre and spread, polynomial basis or first level.
 # Lists, in a memory, the terms in which the log of zero is a catch trial and not a mistake.
 CATCH_AXES = "catch axes"
 
 
 def factor_column(node: Node) -> str | None:
-    """Return the column of `factor(column)`, or None for any other expression."""
+    """Return the column of `factor(column)` and its like, or None for any other expression."""
     match node:
-        case Call(function=function, arguments=(Name(name=name),)) if function in _FACTOR_CALLS:
-            return name
+        case Call(function=function, arguments=(inner, *_)) if function in _FACTOR_CALLS:
+            return inner.name if isinstance(inner, Name) else factor_column(inner)
     return None
+
+
+def reference_of(node: Node) -> Node | None:
+    """Return the level that `relevel(f, "b")` or `C(f, "b")` puts first."""
+    if not (isinstance(node, Call) and node.function in _FACTOR_CALLS):
+        return None
+    return _options(node).get("ref") or reference_of(node.arguments[0])
 
 
 def log_axes(nodes: Iterable[Node]) -> set[Node]:
@@ -100,11 +111,7 @@ class Evaluator:
 
     def _compute(self, node: Node) -> Values:
         if isinstance(node, Call) and node.function in _FACTOR_CALLS:
-            _options(node)
-            inner = self.values(node.arguments[0])
-            return (
-                inner if isinstance(inner, Labels) else as_labels(self._vector(node.arguments[0]))
-            )
+            return self._factor(node)
         if isinstance(node, Call) and node.function == "poly":
             result = self._polynomial(node)
         else:
@@ -122,6 +129,25 @@ class Evaluator:
                 f"{self._at(node, undefined)}. Drop or correct those rows, or change the transform."
             )
         return result
+
+    def _factor(self, call: Call) -> Labels:
+        reference = _options(call).get("ref")
+        inner = self.values(call.arguments[0])
+        labels = inner if isinstance(inner, Labels) else as_labels(self._vector(call.arguments[0]))
+        if not isinstance(reference, Constant):
+            return labels
+        if call not in self._memory:
+            seen = labels.observed().levels
+            by_text = {text(level): level for text in (str, label_text) for level in seen}
+            if label_text(reference.value) not in by_text:
+                raise reference.place.error(
+                    f"{call.arguments[0]} has no such level in the rows used. Name one of "
+                    f"{listing(seen, 20)}. To choose a coding, use the option `contrasts`."
+                )
+            self._memory[call] = by_text[label_text(reference.value)]
+        order = np.argsort([level != self._memory[call] for level in labels.levels], kind="stable")
+        levels = tuple(labels.levels[place] for place in order)
+        return replace(labels, codes=order.argsort()[labels.codes], levels=levels)
 
     def catch_trials(self, nodes: Iterable[Node]) -> np.ndarray:
         """Return a mask of the rows in which any of these is infinite, but for a stand-in."""

@@ -16,6 +16,7 @@ from bayeslogit.assess import checks, dispersion, elpd, separated, variation
 from bayeslogit.assess.diagnostics import GREATEST_TREEDEPTH, Diagnostics, diagnose
 from bayeslogit.coefficients import hypotheses, parameters
 from bayeslogit.coefficients.levels import level_coefficients, level_notes
+from bayeslogit.design.codings import ContrastsOption
 from bayeslogit.errors import (
     BayesLogitError,
     BayesLogitWarning,
@@ -70,7 +71,9 @@ class Model:
     prior : list of `bl.prior(...)`
     default_priors : {"scaled", "brms"}
         For the parameters that `prior` leaves out: proper priors scaled by the data, or brms's.
-    contrasts : {"treatment", "sum"}, or a dict of them by column
+    contrasts : str, matrix or `bl.contrasts(...)`, or a dict of them by column
+        How factors are coded: "treatment", "sum", "half", "helmert", "sdif" or "poly"; an array
+        with a row for each level; or a DataFrame with the levels as its index.
     success : optional
         The label that a two-valued response models. By default its second in sorted order.
     """
@@ -85,7 +88,7 @@ class Model:
         link: str | None = None,
         prior: Prior | Sequence[Prior] | None = (),
         default_priors: str = "scaled",
-        contrasts: str | Mapping[str, str] = "treatment",
+        contrasts: ContrastsOption = "treatment",
         success: object = None,
     ) -> None:
         self.checked = build_model(
@@ -651,7 +654,7 @@ def brm(
     link: str | None = None,
     prior: Prior | Sequence[Prior] | None = (),
     default_priors: str = "scaled",
-    contrasts: str | Mapping[str, str] = "treatment",
+    contrasts: ContrastsOption = "treatment",
     success: object = None,
     chains: int = 4,
     draws: int = 1000,
@@ -678,7 +681,9 @@ def brm(
     prior : list of `bl.prior(...)`
     default_priors : {"scaled", "brms"}
         For the parameters that `prior` leaves out: proper priors scaled by the data, or brms's.
-    contrasts : {"treatment", "sum"}, or a dict of them by column
+    contrasts : str, matrix or `bl.contrasts(...)`, or a dict of them by column
+        How factors are coded: "treatment", "sum", "half", "helmert", "sdif" or "poly"; an array
+        with a row for each level; or a DataFrame with the levels as its index.
     success : optional
         The label that a two-valued response models. By default its second in sorted order.
     chains, draws, warmup : int

@@ -7,7 +7,7 @@ from bayeslogit.errors import FormulaError
 from bayeslogit.formula.arithmetic import constant_value
 from bayeslogit.formula.parser import MAX_LENGTH, parse_expression
 from bayeslogit.formula.terms import GroupTerm, RightSide, TermExpander
-from bayeslogit.formula.tree import Call, Chain, Name, Node, names_in
+from bayeslogit.formula.tree import Call, Chain, Constant, Name, Node, names_in
 
 _ADDITIONS = ("trials", "weights")
 _UNSUPPORTED = {
@@ -91,10 +91,28 @@ def _sides(text: str, signs: tuple[str, ...], shape: str) -> tuple[Node, str, No
                 f"{part.function}() is not supported: bayeslogit has no {_UNSUPPORTED[name]}. "
                 "Drop it, or fit this model in brms."
             )
+        if isinstance(part, Call) and part.function in ("C", "relevel"):
+            _check_reference(part)
     left, right = tree.operands
     if isinstance(right, Chain) and right.operators[0] in ("|", "||"):
         raise right.place.error("Put a group term in its own parentheses, as in x + (1 | g).")
     return left, tree.operators[0], right
+
+
+def _check_reference(call: Call) -> None:
+    """Refuse R's and patsy's other arguments here, before they are taken for columns."""
+    match call.children:
+        case (_,) if call.function == "C":
+            return
+        case (_, Constant(value=str() | bool())) if dict(call.keywords).keys() <= {"ref"}:
+            return
+    factor = call.arguments[0] if call.arguments else "f"
+    column = next(iter(names_in(*call.arguments[:1])), "f")
+    raise call.place.error(
+        f"{call.function}() takes a factor and its reference level in quotes, even if that is a "
+        f'number: {call.function}({factor}, "b"). For another coding, write {factor} alone and use '
+        f"the option, as in contrasts={{{column!r}: 'sum'}}."
+    )
 
 
 def _left_side(node: Node) -> tuple[tuple[Node, ...], dict[str, Node]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslogit.design.codings import Contrasts, ContrastsOption
 from bayeslogit.errors import DataWarning, FormulaError, PriorError, warn
 from bayeslogit.model.asymptotes import high_end
 from bayeslogit.model.checked import CheckedModel
@@ -26,7 +27,7 @@ def check_model(
     *,
     family: str = "gaussian",
     link: str | None = None,
-    contrasts: str | Mapping[str, str] = "treatment",
+    contrasts: ContrastsOption = "treatment",
     success: object = None,
 ) -> CheckedModel:
     """Return a model without priors, as `glm` needs it, and warn of any rows dropped."""
@@ -44,7 +45,7 @@ def build_model(
     link: str | None = None,
     prior: Prior | Sequence[Prior] | None = (),
     default_priors: str = "scaled",
-    contrasts: str | Mapping[str, str] = "treatment",
+    contrasts: ContrastsOption = "treatment",
     success: object = None,
 ) -> CheckedModel:
     """Check a whole model against its data, and warn of dropped rows and degenerate designs."""
@@ -74,7 +75,11 @@ def rebuild(
 
     A saved fit brings its own `defaults`, and may have some that hold for single parameters.
     """
-    choices = (recipe["family"], recipe["link"], recipe["contrasts"], recipe["success"])
+    contrasts = {
+        name: coding if isinstance(coding, str) else Contrasts.from_json(coding)
+        for name, coding in recipe["contrasts"].items()
+    }
+    choices = (recipe["family"], recipe["link"], contrasts, recipe["success"])
     model = check_formulas(recipe["formula"], data, *choices, screen=screen)
     priors = tuple(Prior(*row) for row in recipe["prior"])
     model = _with_priors(model, priors, recipe["default_priors"], defaults, single_defaults)

@@ -1,7 +1,7 @@
 """A checked model: what it predicts from what, its parameters, and how a frame is coded for it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.design import frames
+from bayeslogit.design.codings import Coding
 from bayeslogit.design.grouping import Grouping
 from bayeslogit.design.labels import Labels, as_labels, known_codes
 from bayeslogit.design.limits import check_cells
@@ -41,7 +42,7 @@ class CheckedModel:
     """Responses, the terms of their linear predictors, and the rows to be fitted."""
 
     formulas: tuple[str, ...]
-    contrasts: Mapping[str, str]  # for each column that a factor is made from
+    contrasts: Mapping[str, Coding]  # for each column that a factor is made from
     success: object
     index: pd.Index  # of the rows kept
     table: frames.Table  # those rows of the columns used
@@ -275,7 +276,10 @@ class CheckedModel:
             "formula": list(self.formulas),
             "family": self.family.name,
             "link": self.link.name,
-            "contrasts": dict(self.contrasts),
+            "contrasts": {
+                name: coding if isinstance(coding, str) else asdict(coding)
+                for name, coding in self.contrasts.items()
+            },
             "success": self.success,
             "default_priors": self.prior.default_priors,
             "prior": [[p.text, p.class_, p.coef, p.group, p.dpar] for p in self.prior.stated],

@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from bayeslogit.design import frames
+from bayeslogit.design.codings import Coding, ContrastsOption, as_coding
 from bayeslogit.design.labels import plain
 from bayeslogit.design.limits import check_magnitude
 from bayeslogit.design.matrices import Design, plan_design
-from bayeslogit.design.variables import CATCH_AXES, Evaluator, Memory, log_axes
-from bayeslogit.errors import BayesLogitError, DataError, FormulaError
+from bayeslogit.design.variables import CATCH_AXES, Evaluator, Memory, log_axes, reference_of
+from bayeslogit.errors import DataError, FormulaError
 from bayeslogit.families import Family, find_family, find_link
 from bayeslogit.formula import Name, Node, names_in
 from bayeslogit.formula.formulas import Formulas, parse_formulas
@@ -26,15 +27,13 @@ from bayeslogit.terms import Offset, PopulationEffects
 from bayeslogit.terms.group_formulas import plan_blocks
 from bayeslogit.util.messages import listing
 
-_CODINGS = ("treatment", "sum")
-
 
 def check_formulas(
     formula: str | Sequence[str],
     data: Any,
     family_name: str,
     link_name: str | None,
-    contrasts: str | Mapping[str, str],
+    contrasts: ContrastsOption,
     success: object,
     *,
     screen: bool = True,
@@ -43,13 +42,19 @@ def check_formulas(
     formulas = parse_formulas(formula)
     family = find_family(family_name, has_trials=counts_trials(formulas))
     link = find_link(family, link_name)
+    if reference_of(formulas.response[0]) and not family.response.eta_by_category:
+        raise formulas.response[0].place.error(
+            "Only a categorical model's response has a reference level. For two outcomes, use "
+            "`success=`; for ordered ones, an ordered Categorical."
+        )
     frame = frames.as_frame(data)
     table, index, notes = usable_rows(frame, formulas, family, success, screen=screen)
     codings = _codings(contrasts, frame, table)
+    remedies = frames.remedies_for(frame)
     memory: Memory = {CATCH_AXES: _catch_axes(formulas, family)}
     evaluator = Evaluator(table, len(index), memory)
     coding, response_notes = plan_response(
-        formulas, family, evaluator, success, frames.remedies_for(frame), screen=screen
+        formulas, family, evaluator, success, remedies, screen=screen
     )
     main = _main_predictors(coding)
     sides = _sides(formulas, family, main)
@@ -73,7 +78,7 @@ def check_formulas(
             *(Offset(name, side.offsets) for name, side in sides.items()),
             *blocks,
         ),
-        notes=(*notes, *response_notes, *order_notes(table, coding, designs, success)),
+        notes=(*notes, *response_notes, *order_notes(table, coding, designs, success, remedies)),
     )
     _check_whole(model)
     return model
@@ -92,16 +97,11 @@ def _catch_axes(formulas: Formulas, family: Family) -> set[Node]:
 
 
 def _codings(
-    contrasts: str | Mapping[str, str], frame: pd.DataFrame, table: frames.Table
-) -> dict[str, str]:
-    given = contrasts if isinstance(contrasts, Mapping) else dict.fromkeys(table, contrasts)
-    given = {str(name): coding for name, coding in given.items()}
-    for coding in given.values():
-        if not (isinstance(coding, str) and coding in _CODINGS):
-            raise BayesLogitError(
-                f"There is no coding {coding!r}. `contrasts` is 'treatment', 'sum', or a dict of "
-                "those by column."
-            )
+    contrasts: ContrastsOption, frame: pd.DataFrame, table: frames.Table
+) -> dict[str, Coding]:
+    if not isinstance(contrasts, Mapping):
+        return dict.fromkeys(table, as_coding(contrasts))
+    given = {str(name): as_coding(coding) for name, coding in contrasts.items()}
     if unknown := sorted(given.keys() - set(map(str, frame.columns))):
         raise DataError(
             f"`contrasts` names {listing(unknown)}, but the data have no such column. "
@@ -111,8 +111,8 @@ def _codings(
 
 
 def _codings_used(
-    contrasts: str | Mapping[str, str], codings: Mapping[str, str], designs: Sequence[Design]
-) -> dict[str, str]:
+    contrasts: ContrastsOption, codings: Mapping[str, Coding], designs: Sequence[Design]
+) -> dict[str, Coding]:
     parts = [part for design in designs for term in design.parts for part in term]
     used = {name: codings[name] for name in names_in(*(p.node for p in parts if p.levels))}
     slopes = {part.node.name for part in parts if isinstance(part.node, Name)} - used.keys()

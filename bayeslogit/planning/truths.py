@@ -13,7 +13,9 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from bayeslogit.coefficients.parameters import draws_from
-from bayeslogit.errors import BayesLogitError
+from bayeslogit.design.codings import follows_order
+from bayeslogit.design.remedies import PANDAS
+from bayeslogit.errors import BayesLogitError, DataWarning, warn
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
 from bayeslogit.terms.group import covariance_root
@@ -58,6 +60,7 @@ def recode(draws: Draws, pilot: CheckedModel, model: CheckedModel) -> Draws:
     coefficients in another design.
     """
     old, new = pilot.encode(model.data), model.encoded
+    _warn_of_other_orders(pilot, model)
     values = dict(draws.values)
     for name, term in model.population.items():
         if not np.allclose(old.offset[name], new.offset[name]):
@@ -98,6 +101,22 @@ def zeroed(truth: Draws, model: CheckedModel, names: Sequence[str]) -> Draws:
             b[..., 0] += level
         truth = truth.changed({term.b.name: b})
     return truth
+
+
+def _warn_of_other_orders(pilot: CheckedModel, model: CheckedModel) -> None:
+    for name, levels in model.factors.items():
+        before = tuple(level for level in pilot.factors.get(name, ()) if level in levels)
+        if (
+            len(before) == len(levels)
+            and before != levels
+            and follows_order(model.contrasts.get(name, "treatment"))
+        ):
+            warn(
+                f"The levels of {name!r} are in the order {listing(before)} in the pilot, and "
+                f"{listing(levels)} in the design, so coefficients of the same name compare other "
+                f"levels. Give the design the pilot's order: {PANDAS.order(name, before)}.",
+                DataWarning,
+            )
 
 
 def _change(old: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
 """The lines that say what a model is, above any fit's summary."""
 
 from bayeslogit.model import CheckedModel
-from bayeslogit.util.messages import listing
+from bayeslogit.results.meanings import coding_lines
+
+_MARGIN = 9
 
 
 def success_label(model: CheckedModel) -> str:
@@ -10,17 +12,7 @@ def success_label(model: CheckedModel) -> str:
 
 
 def fact_lines(facts: dict[str, str]) -> str:
-    return "\n".join(f"{name + ':':<9}{text}" for name, text in facts.items() if text)
-
-
-def _coding(model: CheckedModel) -> str:
-    texts = []
-    for part in (part for design in model.designs for term in design.parts for part in term):
-        if part.coding == "sum":
-            texts.append(f"{part.node} sum ({listing(part.levels[:-1], most=6)} against the mean)")
-        elif part.coding == "treatment":
-            texts.append(f"{part.node} treatment (against {part.levels[0]!r})")
-    return "; ".join(dict.fromkeys(texts))
+    return "\n".join(f"{name + ':':<{_MARGIN}}{text}" for name, text in facts.items() if text)
 
 
 def model_heading(model: CheckedModel) -> str:
@@ -35,7 +27,7 @@ def model_heading(model: CheckedModel) -> str:
             "Formula": "; ".join(model.formulas),
             "Family": ", ".join([model.family.name, *links]),
             "Models": model.family.response.heading(model.response_name, model.response.categories),
-            "Coding": _coding(model),
+            "Coding": ("\n" + " " * _MARGIN).join(coding_lines(model)),
             "Data": ", ".join(sizes),
         }
     )

@@ -285,6 +285,17 @@ def test_a_stale_file_is_fitted_again(change, message, stan, tmp_path):
     assert len(stan.calls) == 2
 
 
+def test_a_changed_matrix_is_a_change_and_the_order_of_its_rows_is_not(stan, tmp_path):
+    matrix = pd.DataFrame({"u": [1, 0, -1], "v": [0.1, 2, 0]}, index=list("abc"))
+    call = {"formula": "y ~ f", "data": D, "seed": 1, "file": tmp_path / "fit.nc"}
+    bl.brm(**call, contrasts=matrix)
+    bl.brm(**call, contrasts={"f": matrix[::-1]})
+    assert len(stan.calls) == 1
+    with pytest.warns(BayesLogitWarning, match="its contrasts"):
+        bl.brm(**call, contrasts=matrix.replace(0.1, 0.2))
+    assert len(stan.calls) == 2
+
+
 def test_what_cannot_change_the_draws_loads_the_file(stan, tmp_path):
     stan.faults = [diverge(1)]
     first = bl.brm("y ~ x + f", D, seed=1, file=tmp_path / "fit.nc")
@@ -335,20 +346,6 @@ def test_the_summary_says_what_is_modelled_and_escapes_html():
     assert "P(y = '<b>')" in repr(fit)
     assert "&lt;b&gt;" in fit._repr_html_()
     assert not any(tag in fit._repr_html_() for tag in ("<b>", "<i>"))
-
-
-@pytest.mark.parametrize(
-    ("formula", "coding"),
-    [
-        ("y ~ f * x", "f sum ('a', 'b' against the mean)"),
-        ("y ~ I(x > 0)", "I(x > 0) sum (False against the mean)"),
-        ("y ~ 0 + f + rescale(yes)", None),
-    ],
-)
-def test_the_summary_says_how_each_factor_is_coded(formula, coding):
-    lines = repr(made_up_fit(formula, contrasts="sum")).splitlines()
-    facts = dict(line.split(maxsplit=1) for line in lines[:4])
-    assert facts.get("Coding:") == coding
 
 
 def test_a_pickled_fit_holds_only_its_data_and_draws():

@@ -103,7 +103,7 @@ def test_facts_about_the_raw_columns(frame):
         ("y ~ (1 | g) + (x | g)", {}, "'Intercept' varies by 'g'"),
         ("y ~ (1 | p | g) + (1 | p | f)", {}, "same grouping factor"),
         ("y ~ m", {"contrasts": {"m": "sum"}}, r"factor\(m\)"),
-        ("y ~ f", {"contrasts": "helmert"}, "helmert"),
+        ("y ~ f", {"contrasts": "SAS"}, "no coding 'SAS'.*helmert"),
         ("y ~ f", {"contrasts": {"F": "sum"}}, "'F'"),
         (["y ~ sigma_x", "sigma ~ x"], {}, "b_sigma_x"),
     ],

@@ -17,7 +17,7 @@ def said(result):
     return " ".join(note for note in result.notes if "prior" in note)
 
 
-@pytest.mark.parametrize("contrasts", ["treatment", "sum"])
+@pytest.mark.parametrize("contrasts", ["treatment", "sum", "helmert", "sdif"])
 @pytest.mark.parametrize(("response", "family"), [("y", "bernoulli"), ("rating", "cumulative")])
 @pytest.mark.parametrize("data", [FULL[~EMPTY].assign(w=1), FULL.assign(w=1 - EMPTY)])
 def test_a_result_over_an_empty_cell_names_it(contrasts, response, family, data):

@@ -13,7 +13,7 @@ D = experiment()
 VOICES = ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("contrasts", ["treatment", "sum"])
+@pytest.mark.parametrize("contrasts", ["treatment", "sum", "half", "helmert", "sdif"])
 def test_factors_are_averaged_equally_and_numbers_stand_at_their_means(contrasts):
     formula = "y ~ log(x) * voice * training + S + factor(signal) + offset(z / 100)"
     fit = chosen_fit(formula, contrasts=contrasts)

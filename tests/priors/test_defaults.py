@@ -78,12 +78,36 @@ def test_a_predictors_origin_changes_nothing(right, response, family):
         ("x + I(x^2) + (x + I(x^2) | g)", "poly(x, 2) + (I(x^2) + x | g)", {}),
         ("x * k + (k | g)", "scale(x) * factor(k) + (factor(k) | g)", {}),
         ("x", "0 + Intercept + x", {}),
+        ("f * x + (f | g)", "relevel(f, 'B') * x + (C(f, 'A') | g)", {}),
     ],
 )
 def test_the_same_model_written_another_way_has_the_same_prior(right, other, options):
     reordered = FRAME.assign(f=pd.Categorical(FRAME.f, ["C", "A", "B"]))
     assert_same_prior(
         build_model(f"y ~ {right}", FRAME), build_model(f"y ~ {other}", reordered, **options)
+    )
+
+
+@pytest.mark.parametrize(
+    "coding",
+    [
+        "half",
+        "helmert",
+        "sdif",
+        "poly",
+        [[1e3, 2], [300, 0], [5e3, 1], [0, -1e-3]],
+        bl.contrasts({"Intercept": {2: 1}, "d": {1: -1, 10: 1}, "e": {1: 1, 2: 1, 3: -2}}),
+    ],
+)
+@pytest.mark.parametrize(
+    "right", ["{} * h * x + ({} * x | g)", "h / {} + (0 + {} | g)", "0 + h + {} + x:{} + ({} | g)"]
+)
+@pytest.mark.parametrize("family", ["student", "bernoulli"])
+def test_a_factors_coding_changes_nothing(right, coding, family):
+    formula = f"k ~ {right.replace('{}', 'factor(m)')}"
+    assert_same_prior(
+        build_model(formula, FRAME, family=family),
+        build_model(formula, FRAME, family=family, contrasts={"m": coding, "h": "poly"}),
     )
 
 
