@@ -11,6 +11,7 @@ nav:
   - Installation: installation.md
   - Models:
       - Formulas: formulas.md
+      - Codings: codings.md
       - Priors: priors.md
       - Families: families.md
       - Fits: fits.md
