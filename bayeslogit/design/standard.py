@@ -183,8 +183,8 @@ def _split(design: Design, evaluator: Evaluator, weights: np.ndarray) -> _Split:
     check_magnitude(values, design.columns, too_small=True)
     if (rows := _a_row_for_each_level(design, evaluator, values, weights)) is not None:
         levels = values[rows]
-        sizes, contrasts = np.ptp(levels, axis=0), np.sqrt(2) * linalg.helmert(len(rows)) @ levels
-        return _Split(*(_without_rounding(one, sizes) for one in (levels.mean(axis=0), contrasts)))
+        contrasts = np.sqrt(2) * linalg.helmert(len(rows)) @ levels
+        return _split_exactly(levels.mean(axis=0), contrasts, np.ptp(levels, axis=0))
     shares = weights / weights.sum()
     # Subtracting a row first makes a constant column exactly zero.
     first = values[weights.argmax()]
@@ -192,7 +192,12 @@ def _split(design: Design, evaluator: Evaluator, weights: np.ndarray) -> _Split:
     shift = shares @ deviations
     deviations = (deviations - shift) * np.sqrt(shares * _bessel(weights))[:, None]
     contrasts = np.asarray(np.linalg.qr(deviations, mode="r"))
-    return _Split(_without_rounding(first + shift, np.linalg.norm(contrasts, axis=0)), contrasts)
+    return _split_exactly(first + shift, contrasts, np.linalg.norm(contrasts, axis=0))
+
+
+def _split_exactly(means: np.ndarray, contrasts: np.ndarray, sizes: np.ndarray) -> _Split:
+    """Rounding in place of a zero would pass for an effect, and make the prior singular."""
+    return _Split(_without_rounding(means, sizes), _without_rounding(contrasts, sizes))
 
 
 def _a_row_for_each_level(

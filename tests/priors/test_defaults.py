@@ -78,6 +78,7 @@ def test_a_predictors_origin_changes_nothing(right, response, family):
         ("x + I(x^2) + (x + I(x^2) | g)", "poly(x, 2) + (I(x^2) + x | g)", {}),
         ("x * k + (k | g)", "scale(x) * factor(k) + (factor(k) | g)", {}),
         ("x", "0 + Intercept + x", {}),
+        ("f + I(f == 'A'):x", "f + I(f == 'A'):x", {"contrasts": "sdif"}),
         ("f * x + (f | g)", "relevel(f, 'B') * x + (C(f, 'A') | g)", {}),
     ],
 )
