@@ -1,7 +1,7 @@
 """The integral of a density, by bridge sampling along annealed paths. docs/method.md derives it.
 
 Paths run from the proposal to the posterior, and from the posterior's draws back. Paths of one
-step are plain bridge sampling. The error falls as they lengthen, so no more draws are needed.
+step are plain bridge sampling, and the error falls as they lengthen.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from bayeslogit.util.stopping import should_stop
 AIM = 0.018  # for the error of the log, where that is cheap
 NEEDED = 0.03  # so that a ratio of two has an error under 0.05, with some to spare
 _CHEAP_STEPS = 40  # They take about as many gradients as a fit.
-MOST_STEPS = 2000
+_MOST_STEPS = 2000
 _PILOT_PATHS, _PILOT_STEPS = 24, 12
 _ACCEPTANCE = 0.7
 _MOMENTUM_KEPT = 0.5
@@ -32,6 +32,11 @@ class Estimate:
 
     log: float
     error: float
+
+
+@dataclass(frozen=True)
+class Bridged(Estimate):
+    is_sticky: bool  # Neighbouring draws' paths are alike, so better draws would help most.
 
 
 class Walkers:
@@ -63,7 +68,7 @@ class Walkers:
 
 def integrate(
     log_ratio: Density, draws: np.ndarray, rng: np.random.Generator, *, progress: bool
-) -> Estimate:
+) -> Bridged:
     """`draws` are the posterior's, in the proposal's noise, as (chain, draw, element)."""
     starts, steps, stride = draws.reshape(-1, draws.shape[-1]), 1, 1.0
     while True:
@@ -74,7 +79,7 @@ def integrate(
             backward = -_log_weights(log_ratio, starts, heats[::-1], stride, rng, bar)
         found = _bridged(forward, backward.reshape(draws.shape[:2]))
         longer = _steps_needed(found.error, steps, np.median(backward) - np.median(forward))
-        if longer == steps:
+        if longer == steps or (found.is_sticky and steps > 1):
             return found
         if steps == 1:
             stride = _tuned_stride(log_ratio, starts, rng)
@@ -112,7 +117,7 @@ def _tuned_stride(log_ratio: Density, starts: np.ndarray, rng: np.random.Generat
     return stride
 
 
-def _bridged(forward: np.ndarray, backward: np.ndarray) -> Estimate:
+def _bridged(forward: np.ndarray, backward: np.ndarray) -> Bridged:
     """Return the optimal bridge of Meng and Wong (1996) between equally many log weights."""
 
     def imbalance(log: float) -> float:
@@ -126,7 +131,9 @@ def _bridged(forward: np.ndarray, backward: np.ndarray) -> Estimate:
         special.softmax(special.log_expit(gap)) * gap.size
         for gap in (forward - log, log - backward)
     )
-    return Estimate(log, float(np.hypot(ahead.std() / np.sqrt(ahead.size), error_of_mean(behind))))
+    independent = np.std([ahead, behind.ravel()], axis=1) / np.sqrt(ahead.size)
+    chained = error_of_mean(behind)
+    return Bridged(log, float(np.hypot(independent[0], chained)), chained > 2 * independent[1])
 
 
 def _steps_needed(error: float, steps: int, gap: float) -> int:
@@ -141,4 +148,4 @@ def _steps_needed(error: float, steps: int, gap: float) -> int:
     wanted = max(min(for_aim, _CHEAP_STEPS), for_need, steps + steps // 2 + 1)
     if steps == 1:  # A short trial tells whether long paths are worth their time.
         return min(wanted, 2 * _CHEAP_STEPS)
-    return steps if for_need > 2 * MOST_STEPS else min(wanted, MOST_STEPS)
+    return steps if for_need > 2 * _MOST_STEPS else min(wanted, _MOST_STEPS)

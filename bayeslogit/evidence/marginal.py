@@ -10,13 +10,13 @@ import numpy as np
 
 from bayeslogit.assess.diagnostics import Diagnostics
 from bayeslogit.errors import SamplerError
-from bayeslogit.evidence.bridge import MOST_STEPS, NEEDED, Estimate, integrate
+from bayeslogit.evidence.bridge import NEEDED, Bridged, Estimate, integrate
 from bayeslogit.evidence.proposal import Proposal
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
 from bayeslogit.model.spec import CoefficientPrior
 from bayeslogit.sampling import Sampler, Settings
-from bayeslogit.sampling.attempts import best_attempt
+from bayeslogit.sampling.attempts import Attempt, best_attempt
 from bayeslogit.sampling.density import both_densities, log_prior_constant
 from bayeslogit.sampling.engines.engine import Engine
 from bayeslogit.sampling.sampler import one_thread
@@ -25,6 +25,7 @@ from bayeslogit.terms.parameter import THRESHOLDS
 _CHAINS = 4
 _DRAWS = 300  # in each
 _FOR_THE_PROPOSAL = 75  # of those. One that was fitted to a draw would flatter it.
+_THINNING = (1, 8, 32)
 
 
 @dataclass(frozen=True)
@@ -46,27 +47,41 @@ def marginal(model: CheckedModel, prior: CoefficientPrior, settings: Settings) -
     run = replace(settings, chains=_CHAINS, draws=_DRAWS, seed=int(rng.integers(2**31)))
     run = replace(run, engine="embedded", progress=False)
     sampler = Sampler(model, spec, run, keeps_q=True)
-    attempt = best_attempt(model, sampler, run)
-
-    # Each choice of the SDs' signs is a whole copy of the posterior. Integrate over one.
-    coordinates, engine = sampler.program.coordinates, sampler.engine
-    q = np.array([coordinates.with_positive_sds(chain) for chain in attempt.draws.stats["q"]])
-    stan, whole = both_densities(engine, model, sampler.unknowns, q[:, -1])
-    constant += np.mean(whole - stan) + sampler.program.log_constant
-    shared = np.zeros(q.shape[-1], dtype=bool)
-    for place in coordinates.places[0], *coordinates.places[1::2]:
-        shared[place] = True
-    early, late = np.split(q, [_FOR_THE_PROPOSAL], axis=1)
-    with one_thread(), np.errstate(all="ignore"):
-        if not np.ptp(early, axis=(0, 1)).all():
-            raise SamplerError(f"The chains did not move. {attempt.diagnostics.advice}")
-        density = partial(_log_densities, engine)
-        proposal = Proposal(density, np.concatenate(early), coordinates.floors, shared)
-        noise = np.array([proposal.noise(chain) for chain in late])
-        found = integrate(proposal.log_ratio, noise, rng, progress=settings.progress)
+    for thin in _THINNING:
+        attempt = best_attempt(model, sampler, replace(run, thin=thin))
+        found = _bridged(model, sampler, attempt, rng, progress=settings.progress)
+        if found.error <= NEEDED or not found.is_sticky:
+            break
     doubts = _doubts(attempt.diagnostics, found)
     located = coefficients_of(model, attempt.draws)
     return Integral(float(found.log + constant), found.error, located, doubts)
+
+
+def _bridged(
+    model: CheckedModel,
+    sampler: Sampler,
+    attempt: Attempt,
+    rng: np.random.Generator,
+    *,
+    progress: bool,
+) -> Bridged:
+    """Integrate the posterior's density, with all its constants but the prior's."""
+    coordinates, engine = sampler.program.coordinates, sampler.engine
+    # Each choice of the SDs' signs is a whole copy of the posterior. Integrate over one.
+    q = np.array([coordinates.with_positive_sds(chain) for chain in attempt.draws.stats["q"]])
+    early, late = np.split(q, [_FOR_THE_PROPOSAL], axis=1)
+    if not np.ptp(np.quantile(early, [0.25, 0.75], axis=(0, 1)), axis=0).all():
+        raise SamplerError(f"The chains did not move. {attempt.diagnostics.advice}")
+    shared = np.zeros(q.shape[-1], dtype=bool)
+    for place in coordinates.places[0], *coordinates.places[1::2]:
+        shared[place] = True
+    with one_thread(), np.errstate(all="ignore"):
+        density = partial(_log_densities, engine)
+        proposal = Proposal(density, np.concatenate(early), coordinates.floors, shared)
+        noise = np.array([proposal.noise(chain) for chain in late])
+        found = integrate(proposal.log_ratio, noise, rng, progress=progress)
+    stan, whole = both_densities(engine, model, sampler.unknowns, q[:, -1])
+    return replace(found, log=found.log + np.median(whole - stan) + sampler.program.log_constant)
 
 
 def coefficients_of(model: CheckedModel, draws: Draws) -> np.ndarray:
@@ -76,13 +91,10 @@ def coefficients_of(model: CheckedModel, draws: Draws) -> np.ndarray:
 
 
 def _log_densities(engine: Engine, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A point that Stan cannot evaluate has no density, as in sampling."""
     values, gradients = np.full(len(q), -np.inf), np.zeros(q.shape)
     for i, point in enumerate(q):
         with suppress(SamplerError):
             values[i], gradients[i] = engine.log_density(point)
-    failed = ~np.isfinite(values + gradients.sum(axis=1))
-    values[failed], gradients[failed] = -np.inf, 0
     return values, gradients
 
 
@@ -92,7 +104,7 @@ def _doubts(diagnostics: Diagnostics, found: Estimate) -> list[str]:
         doubts.append(f"its chains may have missed part of the posterior. {diagnostics.advice}")
     if not found.error <= NEEDED:
         doubts.append(
-            f"its posterior is so far from normal that paths of up to {MOST_STEPS:,} steps leave "
-            f"an error of {found.error:.2g}. Tighten any wide priors, or simplify the group terms."
+            f"the error stays at {found.error:.2g}, since its posterior is too far from normal for "
+            "more draws to help in good time. Tighten any wide priors, or simplify the group terms."
         )
     return doubts

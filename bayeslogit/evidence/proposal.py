@@ -6,6 +6,8 @@ normal, a few draws give it exactly, in however many dimensions.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy import linalg, special
@@ -14,6 +16,7 @@ from scipy import linalg, special
 Density = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _HEIGHTS = np.linspace(-1.5, 8, 200)  # of a truncated normal's centre above its floor, in scales
+_LEAST_GAIN = 8  # in the draws' log likelihood, to take a tail for a long one
 
 
 def _log_normal(x: np.ndarray) -> np.ndarray:
@@ -62,8 +65,45 @@ class Truncation:
         return value + log_slope.sum(axis=1), gradient
 
 
+@dataclass(frozen=True, eq=False)
+class LongTails:
+    """Takes an element to `centre + scale * sinh(.)`, if its tails are longer than a normal's."""
+
+    places: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def fitted(cls, y: np.ndarray, among: np.ndarray) -> "LongTails":
+        """Choose from a grid whatever makes each element most nearly normal."""
+        y = y[:, among]
+        width = np.ptp(np.quantile(y, [0.05, 0.95], axis=0), axis=0)
+        centres = np.quantile(y, [0, 0.1, 0.5, 0.9, 1], axis=0)
+        grid = np.array(list(product(centres, np.outer([0.01, 0.03, 0.1, 0.3, 1], width))))
+        gains = []
+        for centre, scale in grid:
+            shortened = np.arcsinh((y - centre) / scale)
+            log_slopes = np.log(np.hypot(y - centre, scale)).sum(axis=0)
+            gains.append(len(y) * np.log(y.std(axis=0) / shortened.std(axis=0)) - log_slopes)
+        (long,) = np.nonzero(np.max(gains, axis=0) > _LEAST_GAIN)
+        return cls(among[long], *grid[np.argmax(gains, axis=0)[long], :, long].T)
+
+    def scores(self, y: np.ndarray) -> np.ndarray:
+        y = y.copy()
+        y[:, self.places] = np.arcsinh((y[:, self.places] - self.centre) / self.scale)
+        return y
+
+    def pulled_back(self, density: Density, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        long, own = y.copy(), y[:, self.places]
+        long[:, self.places] = self.centre + self.scale * np.sinh(own)
+        value, gradient = density(long)
+        slope = self.scale * np.cosh(own)
+        gradient[:, self.places] = gradient[:, self.places] * slope + np.tanh(own)
+        return value + np.log(slope).sum(axis=1), gradient
+
+
 class Proposal:
-    """The population's parameters are jointly normal. Given them, the effects are independent.
+    """Normal scores of the population's parameters, given which the effects are independent.
 
     `floors` are the least values of q, and `shared` masks the population's parameters.
     """
@@ -71,10 +111,14 @@ class Proposal:
     def __init__(
         self, density: Density, q: np.ndarray, floors: np.ndarray, shared: np.ndarray
     ) -> None:
-        self._density, self._truncation = density, Truncation.fitted(q, floors)
         (self._shared,) = np.nonzero(shared)
-        y = self._truncation.scores(q)
-        gradient = self._truncation.pulled_back(density, y)[1]
+        self._truncation = Truncation.fitted(q, floors)
+        self._tails = LongTails.fitted(self._truncation.scores(q), self._shared)
+        self._density = partial(
+            self._tails.pulled_back, partial(self._truncation.pulled_back, density)
+        )
+        y = self._scores(q)
+        gradient = self._density(y)[1]
         self._centre, mean_gradient = y.mean(axis=0), gradient.mean(axis=0)
         y, gradient = y - self._centre, gradient - mean_gradient
         self._scale = np.sqrt(y.std(axis=0) / gradient.std(axis=0))
@@ -98,17 +142,23 @@ class Proposal:
 
     def noise(self, q: np.ndarray) -> np.ndarray:
         """Return the noise that gives these points."""
-        y = (self._truncation.scores(q) - self._centre) / self._scale
+        y = (self._scores(q) - self._centre) / self._scale
         noise = y - y[:, self._shared] @ self._regression
         noise[:, self._shared] = y[:, self._shared] @ self._whitener
         return noise
 
     def log_ratio(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the log of the density over the proposal's, and its gradient in the noise."""
-        y = self._centre + self._pushed(noise)
-        value, gradient = self._truncation.pulled_back(self._density, y)
+        value, gradient = self._density(self._centre + self._pushed(noise))
         value += self._log_volume - _log_normal(noise).sum(axis=1)
-        return value, self._pulled(gradient) + noise
+        gradient = self._pulled(gradient) + noise
+        # A point that cannot be evaluated has no density, as in sampling.
+        failed = ~np.isfinite(value + gradient.sum(axis=1))
+        value[failed], gradient[failed] = -np.inf, 0
+        return value, gradient
+
+    def _scores(self, q: np.ndarray) -> np.ndarray:
+        return self._tails.scores(self._truncation.scores(q))
 
     def _pushed(self, noise: np.ndarray) -> np.ndarray:
         return self._scale * (noise + noise[:, self._shared] @ self._loadings)

@@ -94,8 +94,8 @@ def _what_stays(model: CheckedModel, names: Sequence[str]) -> list[str]:
     notes = []
     if within:
         notes.append(
-            f"Both models have {listing(dict.fromkeys(within))}, so the effect is tested where the other "
-            "variables' columns are zero. That depends on their coding and centring."
+            f"Both models have {listing(dict.fromkeys(within))}, so the effect is tested where the "
+            "other variables' columns are zero. That depends on their coding and centring."
         )
     if varying:
         groups = listing(dict.fromkeys(varying))

@@ -5,14 +5,16 @@ Jacobian of that map is taken by finite differences. So nothing here knows how t
 """
 
 import re
+from functools import partial
 
 import numpy as np
 import pytest
-from scipy import linalg, stats
+from scipy import linalg, special, stats
 
 from bayeslogit.coefficients.parameters import population_effects
 from bayeslogit.sampling import engines
 from bayeslogit.sampling.check import check_engine
+from bayeslogit.sampling.density import both_densities, log_prior_constant
 from bayeslogit.sampling.values import as_draws, read_values, variables
 from tests.family_entries import INVERSE_LINKS, entry_of
 from tests.program_cases import CASES, FAR_FROM_ZERO, find
@@ -24,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings(
 STEP = 1e-5
 
 
-def log_prior(prior, value):
+def scipy_law(prior):
     laws = {
         "student_t": stats.t,
         "normal": stats.norm,
@@ -35,7 +37,21 @@ def log_prior(prior, value):
         "lognormal": lambda centre, scale: stats.lognorm(scale, scale=np.exp(centre)),
         "beta": stats.beta,
     }
-    return 0 if prior.name == "flat" else laws[prior.name](*prior.arguments).logpdf(value)
+    return laws[prior.name](*prior.arguments)
+
+
+def log_prior(prior, value, bounds=(-np.inf, np.inf)):
+    if prior.name == "flat":
+        return 0
+    law = scipy_law(prior)
+    return law.logpdf(value) - np.log(np.diff(law.cdf(bounds))[0])
+
+
+def log_lkj(cor, eta):
+    """Lewandowski, Kurowicka and Joe (2009), with the constant as a ratio of gamma functions."""
+    size, shape = len(cor), eta + (len(cor) - 1) / 2
+    constant = size * special.gammaln(shape) - special.multigammaln(shape, size)
+    return (eta - 1) * np.linalg.slogdet(cor)[1] + constant
 
 
 def log_likelihood(model, linear, scalars, thresholds):
@@ -71,6 +87,7 @@ def log_coefficient_prior(model, draws, i):
     singles = {name: model.prior.single(name) for name in [*names, *model.threshold_names]}
     total += sum(log_prior(law, named[name][0, i]) for name, law in singles.items() if law)
     prior = model.spec.coefficient_prior
+    total += np.linalg.slogdet(prior.matrix)[1] + special.gammaln(len(model.threshold_names) + 1)
     values = prior.matrix @ np.concatenate(located(model, draws), -1)[0, i]
     for one in set(prior.batches[[law is None for law in singles.values()]]):
         own = prior.batches == one
@@ -85,18 +102,19 @@ def log_posterior(model, draws, sources, i, prior_only):
     linear = {p.name: p.X @ b[p.name] + p.offset for p in spec.predictors}
     for covariance, drawn in sources:
         sd, cor, effects = (values[0, i] for values in drawn)
-        total += sum(map(log_prior, covariance.sd_priors, sd))
+        total += sum(map(partial(log_prior, bounds=(0, np.inf)), covariance.sd_priors, sd))
         total += stats.multivariate_normal(cov=cor).logpdf(effects / sd).sum()
         total -= len(effects) * np.log(sd).sum()
         if covariance.cor_prior:
-            total += (covariance.cor_prior.arguments[0] - 1) * np.linalg.slogdet(cor)[1]
+            total += log_lkj(cor, *covariance.cor_prior.arguments)
     for block, coded in spec.encoded.groups.items():
         for m, (name, _) in enumerate(block.coefficients):
             linear[name] = (
                 linear[name] + coded.matrix[:, m] * draws[block.r.name][0, i, coded.codes, m]
             )
     scalars = {name: draws[name][0, i] for name in model.scalars}
-    total += sum(log_prior(spec.scalars[name], value) for name, value in scalars.items())
+    bounds = {one.name: one.bounds for one in spec.family.auxiliary}
+    total += sum(log_prior(spec.scalars[name], x, bounds[name]) for name, x in scalars.items())
     if prior_only:
         return total
     weights = 1 if spec.response.weights is None else spec.response.weights
@@ -157,6 +175,7 @@ def mismatch(stan, model, point, prior_only):
     integral = (
         slope[0] @ np.linalg.solve(slope - once, slope[0]) - np.linalg.slogdet(slope - once)[1]
     )
+    integral += len(spare) * np.log(2 * np.pi)
 
     volume = np.linalg.slogdet(np.vstack([jacobian, spare]))[1]
     return density[0] + integral / 2 - volume - log_posterior(model, draws, sources, 0, prior_only)
@@ -201,13 +220,37 @@ def largest_error(case, *, prior_only=False, spoil=False, edit=lambda code: code
     density, gradient = stan.density(np.vstack([first, first + steps, first - steps]))
     ahead, behind = np.split(density[1:], 2)
     np.testing.assert_allclose(gradient[0], (ahead - behind) / (2 * STEP), atol=1e-5, rtol=1e-5)
-    return abs(mismatch(stan, model, first, prior_only) - mismatch(stan, model, second, prior_only))
+    gaps = [mismatch(stan, model, point, prior_only) for point in (first, second)]
+    if not spoil:  # With the constants that a marginal likelihood adds, nothing is left.
+        sampled, whole = both_densities(stan.engine, model, unknowns, first[None])[:, 0]
+        gaps.append(sampled - whole - program.log_constant - log_prior_constant(model.spec))
+    return np.ptp(gaps)
 
 
 @pytest.mark.parametrize("spoil", [False, True], ids=["pre-fit", "wrong pre-fit"])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
 def test_the_density_and_its_gradient_are_exact(case, spoil):
     assert largest_error(case, spoil=spoil) < 1e-4
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["x*a + between", "(condition|subject)", "factor(k)", "(x|g/h)", "(x|g)', 'disc", "w||g"],
+)
+def test_every_choice_of_signs_is_a_copy_of_the_posterior(text):
+    _, unknowns, program = find(text).prepared()
+    stan, floors = (
+        Stan(unknowns, program.code, program.data, program.dimension),
+        program.coordinates.floors,
+    )
+    rng = np.random.default_rng(2)
+    points = rng.normal(0, 0.5, (8, stan.size))
+    signed = np.isfinite(floors)
+    mirrored = signed & (rng.random(points.shape) < 0.5)
+    points = np.where(mirrored, 2 * floors - points, points)
+    folded = program.coordinates.with_positive_sds(points)
+    assert (folded >= floors).all()
+    np.testing.assert_allclose(next(stan.density(folded)), next(stan.density(points)), rtol=1e-9)
 
 
 @pytest.mark.parametrize("text", ["x*a + between", "(x|i|g)", "(x + w + a|g)", "cumulative"])

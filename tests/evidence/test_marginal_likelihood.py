@@ -1,0 +1,199 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+import bayeslogit as bl
+from bayeslogit.evidence import bridge
+from tests.evidence.exact import assert_agrees, log_integral, normal_model
+from tests.family_entries import ENTRIES, INVERSE_LINKS
+from tests.handmade import made_up_fit
+from tests.program_cases import FAR_FROM_ZERO, experiment
+
+pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.DataWarning")
+LEVELS = 6
+
+
+def marginal(formula, data, seed=1, **options):
+    """The fit's own draws play no part, so none are sampled."""
+    fit = made_up_fit(formula, data, **options)
+    fit.settings = bl.fit.fitting.Settings(seed=seed, progress=False)
+    return fit.marginal_likelihood()
+
+
+def family_data(entry, rows=48):
+    """Unbalanced, with an uncentred predictor of few values, so that rows collapse."""
+    rng = np.random.default_rng(5)
+    d = pd.DataFrame({"x": rng.choice([1.0, 2, 4], rows), "w": rng.choice([0.5, 1, 2], rows)})
+    d["g"] = np.r_[range(LEVELS), rng.choice(LEVELS, rows - LEVELS, p=np.arange(1, 7) / 21)]
+    eta = (0.6 * (d.x - 2) + rng.normal(0, 0.5, LEVELS)[d.g]).to_numpy()
+    if not entry.family.has_trials:
+        return d.assign(**{entry.column: entry.simulate(rng, eta)})
+    trials = sum(pd.get_dummies(entry.simulate(rng, eta)).to_numpy(int) for _ in range(3))
+    return d.assign(n=3, **{f"k{k + 1}": column for k, column in enumerate(trials.T[::-1])})
+
+
+def by_quadrature(entry, model, d, grouped):
+    """Integrate each level's effects on a grid, and then the population's parameters."""
+    response, free = model.response, [p for p in entry.family.auxiliary if p.fixed is None]
+    predictors, cuts = len(model.main), len(model.threshold_names)
+    nodes, weights = special.roots_hermitenorm((31 if predictors == 1 else 9) if grouped else 1)
+    nodes = np.array(list(itertools.product(nodes, repeat=predictors)))
+    weights = np.prod(list(itertools.product(weights / weights.sum(), repeat=predictors)), axis=1)
+    y, members = np.concatenate([response.y] * len(nodes)), np.eye(LEVELS)[d.g] * d[["w"]].values
+    trials = None if response.trials is None else np.tile(response.trials, len(nodes))
+    x = (d.x - d.x.mean()).to_numpy()[:, None]
+    sizes = np.cumsum([cuts or predictors, predictors, predictors * grouped])
+    laws = [stats.norm(entry.values[one.name], scale_of(entry, one)) for one in free]
+    masses = [np.diff(law.cdf(one.bounds))[0] for law, one in zip(laws, free, strict=True)]
+
+    def log_density(at):
+        levels, slopes, log_sds, others = np.split(at, sizes)
+        total, thresholds, sds = 0.0, None, np.exp(log_sds) if grouped else 0
+        if cuts:
+            total += levels[1:].sum() + special.gammaln(cuts + 1)
+            levels = thresholds = np.cumsum(np.r_[levels[0], np.exp(levels[1:])])
+        total += stats.t.logpdf(levels, 4, 0.3, 2).sum() + stats.norm.logpdf(slopes, 0, 1).sum()
+        if grouped:
+            total += np.sum(stats.halfnorm.logpdf(sds, scale=0.5) + log_sds)
+        values = {one.name: one.fixed for one in entry.family.auxiliary}
+        for one, value, law, mass in zip(free, others, laws, masses, strict=True):
+            inverse = INVERSE_LINKS[one.link.name]
+            slope = np.diff(inverse(value + np.array([-1e-5, 1e-5])))[0] / 2e-5
+            values[one.name] = inverse(value)
+            total += law.logpdf(values[one.name]) + np.log(slope / mass)
+        eta = ((0 if cuts else levels) + x * slopes + (nodes * sds)[:, None]).reshape(len(y), -1)
+        eta = eta if entry.family.response.eta_by_category else eta[:, 0]
+        rows = entry.log_density(y, model.link.name, eta, values, thresholds, trials)
+        by_level = np.maximum(rows, -1e4).reshape(len(nodes), -1) @ members
+        return total + special.logsumexp(by_level, axis=0, b=weights[:, None]).sum()
+
+    start = [one.link.apply(np.array(one.typical)) for one in free]
+    return log_integral(log_density, np.r_[np.zeros(sizes[-1]), start])
+
+
+def scale_of(entry, parameter):
+    return max(entry.values[parameter.name], 0.1)
+
+
+@pytest.mark.parametrize("grouped", [False, True], ids=["plain", "grouped"])
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+def test_every_family_agrees_with_quadrature(entry, grouped):
+    d = family_data(entry)
+    priors = [bl.prior("student_t(4, 0.3, 2)", "Intercept"), bl.prior("normal(0, 1)")]
+    priors += [
+        bl.prior(f"normal({entry.values[one.name]}, {scale_of(entry, one)})", one.name)
+        for one in entry.family.auxiliary
+        if one.fixed is None
+    ]
+    formula = f"{entry.left('weights(w)')} ~ x"
+    if grouped:
+        formula, priors = f"{formula} + (1|g)", [*priors, bl.prior("normal(0, 0.5)", "sd")]
+    options = {"family": entry.family.name, "prior": priors}
+    model = bl.Model(formula, d, **options).checked
+    assert_agrees(marginal(formula, d, **options), *by_quadrature(entry, model, d, grouped))
+
+
+def test_a_regression_in_raw_units_agrees_with_its_closed_form():
+    rng = np.random.default_rng(1)
+    d = pd.DataFrame({"year": rng.integers(1990, 2000, 5000), "f": rng.choice(list("abc"), 5000)})
+    d["y"] = 6e5 + 20 * (d.year - 1995) + rng.normal(0, 3000, 5000)
+    priors = [bl.prior("normal(6e5, 1e4)", "Intercept"), bl.prior("normal(0, 100)")]
+    X = np.c_[d.year, d.f == "b", d.f == "c"]
+    exact = normal_model(
+        d.y, np.c_[np.ones(5000), X - X.mean(0)], [6e5, 0, 0, 0], [1e4, 100, 100, 100], 3000
+    )
+    assert_agrees(marginal(["y ~ year + f", "sigma = 3000"], d, prior=priors), exact)
+
+
+def crossed():
+    d = experiment(90)
+    d = d.assign(y=(d.real - 50) / 4)
+    priors = [bl.prior("normal(0, 2)", name) for name in ("Intercept", "b", "sigma")]
+    priors += [bl.prior("normal(0.3, 1)", "sd"), bl.prior("lkj(2)", "cor")]
+    return "y ~ x + (x|g) + (1|k)", d, priors
+
+
+@pytest.fixture(scope="module")
+def crossed_exactly():
+    """All effects and coefficients integrate out, leaving three SDs, sigma and a correlation."""
+    _, d, _ = crossed()
+    X, Z = np.c_[np.ones(len(d)), d.x - d.x.mean()], np.c_[np.ones(len(d)), d.x]
+    same_g, same_k = (d[name].values == d[name].values[:, None] for name in "gk")
+    sd_prior = stats.truncnorm(-0.3, np.inf, 0.3)
+
+    def log_density(at):
+        (*sds, sigma), cor = np.exp(at[:4]), np.tanh(at[4])
+        block = np.outer(sds[:2], sds[:2]) * [[1, cor], [cor, 1]]
+        V = 4 * X @ X.T + same_g * (Z @ block @ Z.T) + same_k * sds[2] ** 2
+        V += sigma**2 * np.eye(len(d))
+        total = -(np.linalg.slogdet(2 * np.pi * V)[1] + d.y @ np.linalg.solve(V, d.y)) / 2
+        total += sd_prior.logpdf(sds).sum() + stats.halfnorm.logpdf(sigma, scale=2) + at[:4].sum()
+        return total + np.log(0.75 * (1 - cor**2) ** 2)
+
+    return log_integral(log_density, np.zeros(5), points=1024)
+
+
+def test_crossed_and_correlated_effects_agree_and_the_error_is_the_spread(crossed_exactly):
+    formula, d, priors = crossed()
+    found = [marginal(formula, d, seed, prior=priors) for seed in range(16)]
+    logs, errors = np.array([(one.log, one.error) for one in found]).T
+    exact, error = crossed_exactly
+    assert abs(logs.mean() - exact) < 4 * np.hypot(errors.mean() / 4, error) < 0.05
+    assert 1e-4 < stats.chi2.cdf(np.sum(((logs - logs.mean()) / errors) ** 2), 15) < 1 - 1e-4
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "priors"),
+    [
+        ("bit | weights(none) ~ w * factor(k) + (x|g)", "bernoulli", []),
+        ("choice | weights(none) ~ w + (1|g)", "categorical", []),
+        ("bit | weights(none) ~ year + (year|g)", "bernoulli", FAR_FROM_ZERO),
+        ("bit | weights(none) ~ x", "psychometric", [bl.prior("flat", "lapse")]),
+        (
+            "rating | weights(none) ~ w",
+            "cumulative",
+            [bl.prior("normal(1, 1)", "Intercept", coef="1")],
+        ),
+    ],
+)
+def test_the_prior_integrates_to_one(formula, family, priors):
+    d = experiment().assign(none=1e-12)
+    assert_agrees(marginal(formula, d, family=family, prior=priors), 0)
+
+
+def test_annealing_crosses_a_gap_that_a_plain_bridge_cannot():
+    # The target is N(0.7, 0.7^2) in 60 dimensions, times e^3.
+    def log_ratio(x):
+        logs = stats.norm.logpdf(x, 0.7, 0.7) - stats.norm.logpdf(x)
+        return 3 + logs.sum(axis=1), x - (x - 0.7) / 0.49
+
+    rng = np.random.default_rng(0)
+    found = bridge.integrate(log_ratio, rng.normal(0.7, 0.7, (4, 225, 60)), rng, progress=False)
+    assert found.error <= bridge.NEEDED
+    assert found.log == pytest.approx(3, abs=4 * found.error)
+
+
+def test_an_error_that_cannot_be_brought_down_is_explained(monkeypatch):
+    monkeypatch.setattr(bridge, "_steps_needed", lambda error, steps, gap: steps)
+    monkeypatch.setattr("bayeslogit.evidence.marginal.NEEDED", 1e-4)
+    formula, d, priors = crossed()
+    with pytest.warns(bl.ConvergenceWarning, match="far from normal.*an error of 0.0"):
+        assert "simplify" in repr(marginal(formula, d, prior=priors))
+
+
+def test_a_loaded_fit_gives_the_same(tmp_path):
+    formula, d, priors = crossed()
+    fit = bl.brm(formula, d, prior=priors, chains=2, draws=400, seed=3, progress=False)
+    fit.save(tmp_path / "fit.nc")
+    assert bl.load(tmp_path / "fit.nc").marginal_likelihood() == fit.marginal_likelihood()
+
+
+def test_improper_priors_and_fits_of_the_prior_are_refused():
+    with pytest.raises(bl.PriorError, match="needs proper priors, but that of 'b_x' is flat"):
+        made_up_fit("y ~ x", default_priors="brms").marginal_likelihood()
+    fit = bl.brm("real ~ x", experiment(), prior_only=True, seed=1, progress=False)
+    with pytest.raises(bl.BayesLogitError, match="needs a posterior"):
+        fit.marginal_likelihood()
