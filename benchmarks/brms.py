@@ -27,7 +27,7 @@ SCRIPT = Path(__file__).with_name("brms_program.R")
 def r_programs() -> Path:
     """Return the folder with Rscript. It has a prefix of its own, as rstan needs its own TBB."""
     specs = ["r-base=4.4", "r-brms=2.23", "r-jsonlite", "r-bh", "r-rcppeigen"]
-    specs += ["r-rstan=2.32.7=*_1", "tbb=2022.3"]  # Other builds of the two do not load together.
+    specs += ["r-rstan ==2.32.7 *_1", "tbb=2022.3"]  # Other builds of the two do not load together.
     return conda.environment("brms-2.23-rstan", specs) / "bin"
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from bayeslogit.results import display
 from bayeslogit.results.labels import axis
-from bayeslogit.util.digits import rounded
 from bayeslogit.util.options import known_options
 
 if TYPE_CHECKING:
@@ -129,7 +128,8 @@ class PriorSweep:
 
 
 def _with_error(log: float, error: float) -> str:
-    return f"{rounded(log, 2)}, with a Monte Carlo error of {rounded(error, 3)}."
+    size = f"of {error:.3f}" if error >= 0.001 else "under 0.001"
+    return f"{log:.2f}, with a Monte Carlo error {size}."
 
 
 def _ratio(log: float) -> str:

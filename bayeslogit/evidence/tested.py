@@ -48,6 +48,7 @@ class Terms:
         return cls(names, selecting(model, names), models, _what_stays(model, names))
 
     def require_stated(self, model: CheckedModel) -> None:
+        require_stated(model.prior, self.names)
         require_stated_for(model, self.rows)
         if np.count_nonzero(on_prior_rows(model, self.rows), axis=0).max() > 1:
             raise PriorError(BOUND_UP)
@@ -121,8 +122,12 @@ def selecting(model: CheckedModel, names: Sequence[str]) -> np.ndarray:
 
 def require_stated_for(model: CheckedModel, combinations: np.ndarray) -> None:
     """Refuse combinations of coefficients that depend on a default or flat prior."""
-    _, bearing = np.nonzero(on_prior_rows(model, combinations))
-    require_stated(model.prior, (model.prior.located[row] for row in bearing))
+    prior, (_, rows) = model.prior, np.nonzero(on_prior_rows(model, combinations))
+    for row in rows:
+        # A row of a shared default need not stand at the place of its own coefficient.
+        is_own = prior.single(prior.located[row]) is not None
+        places = [row] if is_own else np.flatnonzero(prior.coefficients.matrix[row])
+        require_stated(prior, (prior.located[place] for place in places))
 
 
 def require_stated(prior: JointPrior, names: Iterable[str], where: str = "") -> None:

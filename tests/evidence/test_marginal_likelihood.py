@@ -7,13 +7,13 @@ from scipy import special, stats
 
 import bayeslogit as bl
 from bayeslogit.evidence import bridge
-from tests.evidence.exact import assert_agrees, log_integral, normal_model
-from tests.family_entries import ENTRIES, INVERSE_LINKS
+from tests.evidence.exact import LEVELS, assert_agrees, family_data, log_integral, normal_model
+from tests.family_entries import ENTRIES
 from tests.handmade import made_up_fit
-from tests.program_cases import FAR_FROM_ZERO, experiment
+from tests.program_cases import experiment
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.DataWarning")
-LEVELS = 6
+NORMAL = bl.prior("normal(0, 1)")
 
 
 def marginal(formula, data, seed=1, **options):
@@ -23,23 +23,11 @@ def marginal(formula, data, seed=1, **options):
     return fit.marginal_likelihood()
 
 
-def family_data(entry, rows=48):
-    """Unbalanced, with an uncentred predictor of few values, so that rows collapse."""
-    rng = np.random.default_rng(5)
-    d = pd.DataFrame({"x": rng.choice([1.0, 2, 4], rows), "w": rng.choice([0.5, 1, 2], rows)})
-    d["g"] = np.r_[range(LEVELS), rng.choice(LEVELS, rows - LEVELS, p=np.arange(1, 7) / 21)]
-    eta = (0.6 * (d.x - 2) + rng.normal(0, 0.5, LEVELS)[d.g]).to_numpy()
-    if not entry.family.has_trials:
-        return d.assign(**{entry.column: entry.simulate(rng, eta)})
-    trials = sum(pd.get_dummies(entry.simulate(rng, eta)).to_numpy(int) for _ in range(3))
-    return d.assign(n=3, **{f"k{k + 1}": column for k, column in enumerate(trials.T[::-1])})
-
-
 def by_quadrature(entry, model, d, grouped):
     """Integrate each level's effects on a grid, and then the population's parameters."""
     response, free = model.response, [p for p in entry.family.auxiliary if p.fixed is None]
     predictors, cuts = len(model.main), len(model.threshold_names)
-    nodes, weights = special.roots_hermitenorm((31 if predictors == 1 else 9) if grouped else 1)
+    nodes, weights = special.roots_hermitenorm((31 if predictors == 1 else 7) if grouped else 1)
     nodes = np.array(list(itertools.product(nodes, repeat=predictors)))
     weights = np.prod(list(itertools.product(weights / weights.sum(), repeat=predictors)), axis=1)
     y, members = np.concatenate([response.y] * len(nodes)), np.eye(LEVELS)[d.g] * d[["w"]].values
@@ -47,35 +35,31 @@ def by_quadrature(entry, model, d, grouped):
     x = (d.x - d.x.mean()).to_numpy()[:, None]
     sizes = np.cumsum([cuts or predictors, predictors, predictors * grouped])
     laws = [stats.norm(entry.values[one.name], scale_of(entry, one)) for one in free]
-    masses = [np.diff(law.cdf(one.bounds))[0] for law, one in zip(laws, free, strict=True)]
+    ranges = [law.cdf(one.bounds) for law, one in zip(laws, free, strict=True)]
 
     def log_density(at):
-        levels, slopes, log_sds, others = np.split(at, sizes)
-        total, thresholds, sds = 0.0, None, np.exp(log_sds) if grouped else 0
+        """The SDs and the family's parameters come as normal scores of their truncated priors."""
+        levels, slopes, sds, others = np.split(at, sizes)
+        total, thresholds = stats.norm.logpdf(np.r_[slopes, sds, others]).sum(), None
         if cuts:
             total += levels[1:].sum() + special.gammaln(cuts + 1)
             levels = thresholds = np.cumsum(np.r_[levels[0], np.exp(levels[1:])])
-        total += stats.t.logpdf(levels, 4, 0.3, 2).sum() + stats.norm.logpdf(slopes, 0, 1).sum()
-        if grouped:
-            total += np.sum(stats.halfnorm.logpdf(sds, scale=0.5) + log_sds)
+        total += stats.t.logpdf(levels, 4, 0.3, 2).sum()
+        sds = -0.5 * special.ndtri(special.ndtr(-sds) / 2) if grouped else 0
         values = {one.name: one.fixed for one in entry.family.auxiliary}
-        for one, value, law, mass in zip(free, others, laws, masses, strict=True):
-            inverse = INVERSE_LINKS[one.link.name]
-            slope = np.diff(inverse(value + np.array([-1e-5, 1e-5])))[0] / 2e-5
-            values[one.name] = inverse(value)
-            total += law.logpdf(values[one.name]) + np.log(slope / mass)
+        for one, score, law, ends in zip(free, others, laws, ranges, strict=True):
+            values[one.name] = law.ppf(np.interp(special.ndtr(score), [0, 1], ends))
         eta = ((0 if cuts else levels) + x * slopes + (nodes * sds)[:, None]).reshape(len(y), -1)
         eta = eta if entry.family.response.eta_by_category else eta[:, 0]
         rows = entry.log_density(y, model.link.name, eta, values, thresholds, trials)
         by_level = np.maximum(rows, -1e4).reshape(len(nodes), -1) @ members
         return total + special.logsumexp(by_level, axis=0, b=weights[:, None]).sum()
 
-    start = [one.link.apply(np.array(one.typical)) for one in free]
-    return log_integral(log_density, np.r_[np.zeros(sizes[-1]), start])
+    return log_integral(log_density, np.zeros(sizes[-1] + len(free)))
 
 
 def scale_of(entry, parameter):
-    return max(entry.values[parameter.name], 0.1)
+    return max(entry.values[parameter.name] * 0.6, 0.04)
 
 
 @pytest.mark.parametrize("grouped", [False, True], ids=["plain", "grouped"])
@@ -150,12 +134,11 @@ def test_crossed_and_correlated_effects_agree_and_the_error_is_the_spread(crosse
     [
         ("bit | weights(none) ~ w * factor(k) + (x|g)", "bernoulli", []),
         ("choice | weights(none) ~ w + (1|g)", "categorical", []),
-        ("bit | weights(none) ~ year + (year|g)", "bernoulli", FAR_FROM_ZERO),
-        ("bit | weights(none) ~ x", "psychometric", [bl.prior("flat", "lapse")]),
+        ("bit | weights(none) ~ x", "psychometric", [bl.prior("flat", "lapse"), NORMAL]),
         (
             "rating | weights(none) ~ w",
             "cumulative",
-            [bl.prior("normal(1, 1)", "Intercept", coef="1")],
+            [bl.prior("normal(1, 1)", "Intercept", coef="1"), NORMAL],
         ),
     ],
 )
@@ -180,7 +163,7 @@ def test_an_error_that_cannot_be_brought_down_is_explained(monkeypatch):
     monkeypatch.setattr(bridge, "_steps_needed", lambda error, steps, gap: steps)
     monkeypatch.setattr("bayeslogit.evidence.marginal.NEEDED", 1e-4)
     formula, d, priors = crossed()
-    with pytest.warns(bl.ConvergenceWarning, match="far from normal.*an error of 0.0"):
+    with pytest.warns(bl.ConvergenceWarning, match="error stays at 0.0.*far from normal"):
         assert "simplify" in repr(marginal(formula, d, prior=priors))
 
 

@@ -11,6 +11,7 @@ from bayeslogit.families import FAMILIES, Family, FamilyParameter
 from bayeslogit.families.links import LOG
 from bayeslogit.families.record import ABOVE_ZERO
 from bayeslogit.families.responses import POSITIVE
+from tests.evidence import test_marginal_likelihood as marginal
 from tests.families import test_records as records
 from tests.family_entries import ENTRIES, Entry
 from tests.fit import test_every_call as every_call
@@ -139,6 +140,10 @@ def test_its_program_is_exact(formula):
         assert largest_error(Case("waiting", formula, frame, {"family": "waiting"})) < 1e-4
     finally:
         ENTRIES.remove(ENTRY)
+
+
+def test_its_marginal_likelihood_agrees_with_quadrature():
+    marginal.test_every_family_agrees_with_quadrature(ENTRY, grouped=True)
 
 
 def test_it_is_sampled_quickly_without_its_information_or_a_tuned_form():
