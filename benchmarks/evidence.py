@@ -170,6 +170,8 @@ def beside_brms(draws: int = 18_000) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         script = Path(__file__).with_name("bridgesampling.R")
         variables = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+        variables["R_MAKEVARS_USER"] = str(options := Path(folder, "Makevars"))
+        options.write_text("CXX17FLAGS += -DTBB_INTERFACE_NEW -w\n")  # for conda-forge's TBB
         command = [programs / "Rscript", "--vanilla", script, N400, str(draws)]
         subprocess.run(command, cwd=folder, env=variables, check=True)
         theirs = pd.DataFrame(json.loads(Path(folder, "found.json").read_text()))

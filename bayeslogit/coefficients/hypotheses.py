@@ -2,9 +2,11 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from bayeslogit.coefficients import parameters
 from bayeslogit.coefficients.levels import level_coefficients, level_notes
@@ -13,7 +15,7 @@ from bayeslogit.formula import Call, Chain, Name, Node, Parentheses, evaluate, p
 from bayeslogit.formula.arithmetic import FUNCTIONS, as_numbers
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.results.estimates import Estimates
-from bayeslogit.results.labels import axis
+from bayeslogit.results.labels import axis, select
 from bayeslogit.terms.parameter import THRESHOLDS
 from bayeslogit.util.digits import percent
 from bayeslogit.util.messages import listing
@@ -23,6 +25,10 @@ Hypotheses = str | Sequence[str] | Mapping[Any, str]
 
 _DIRECTIONS = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal}
 _EQUALS = ("=", "==")
+_MEANING = (
+    "For an equality, the evidence ratio is the Bayes factor in its favour, and evidence_error is "
+    "the Monte Carlo error of that factor's log."
+)
 
 
 class PointEvidence(NamedTuple):
@@ -33,8 +39,39 @@ class PointEvidence(NamedTuple):
     note: str = ""
 
 
-# From a quantity to the evidence that it is zero.
-Weigh = Callable[[Node], PointEvidence]
+# From an equality's text, and its left side minus its right, to the evidence for it.
+Weigh = Callable[[str, Node], PointEvidence]
+
+
+class Weighed(Estimates):
+    """Hypotheses whose equalities get their evidence when the table is read, as that is slow."""
+
+    def __init__(self, plain: Estimates, evidence: Sequence[Callable[[], PointEvidence]]) -> None:
+        vars(self).update(vars(plain))
+        self._evidence = evidence
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        logs, errors, notes = zip(*(weigh() for weigh in self._evidence), strict=True)
+        table = self._summary
+        if not np.isnan(logs).all():
+            ratios = np.where(np.isnan(logs), table.get("evidence_ratio", np.nan), np.exp(logs))
+            table, notes = (
+                table.assign(evidence_ratio=ratios, evidence_error=errors),
+                (_MEANING, *notes),
+            )
+        self.notes = tuple(dict.fromkeys(filter(None, (*self.notes, *notes))))
+        return table
+
+    def sel(self, labels: Mapping[Any, Any] | None = None, /, **by_name: Any) -> Self:
+        positions, _ = select(self.labels, {**(labels or {}), **by_name})
+        other = super().sel(labels, **by_name)
+        other._evidence = [self._evidence[position] for position in positions]
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        known = [partial(PointEvidence, *weigh()) for weigh in self._evidence]
+        return super().__getstate__() | {"_evidence": known}
 
 
 class _Names:
@@ -146,26 +183,6 @@ def _left_to_the_prior(fit: Fitted, texts: list[str], group: str | None, scope: 
     return moved
 
 
-def _weighed(texts: list[str], weigh: Weigh, columns: dict[str, np.ndarray]) -> list[str]:
-    """Add the equalities' Bayes factors to the columns, and return notes on them."""
-    found = [
-        weigh(tree) if sign in _EQUALS else PointEvidence()
-        for tree, sign in map(_difference, texts)
-    ]
-    logs, errors, remarks = zip(*found, strict=True)
-    notes = list(dict.fromkeys(filter(None, remarks)))
-    if np.isnan(logs).all():
-        return notes
-    ratios = columns.get("evidence_ratio", np.nan)
-    columns["evidence_ratio"] = np.where(np.isnan(logs), ratios, np.exp(logs))
-    columns["evidence_error"] = np.array(errors)
-    meaning = (
-        "For an equality, the evidence ratio is the Bayes factor in its favour, and evidence_error "
-        "is the Monte Carlo error of that factor's log."
-    )
-    return [meaning, *notes]
-
-
 def hypothesis(
     fit: Fitted, hypotheses: Any, group: str | None, scope: str, weigh: Weigh | None = None
 ) -> Estimates:
@@ -190,7 +207,7 @@ def hypothesis(
     notes = []
     if any(sign for _, sign in map(_difference, texts)):
         notes.append("The estimate of a comparison is its left side minus its right.")
-    other_columns: dict[str, np.ndarray] = {}
+    other_columns = {}
     if any(holds is not None for _, holds in results):
         shares = [np.nan if holds is None else holds.mean(axis=(0, 1)) for _, holds in results]
         probability = np.concatenate([np.broadcast_to(share, shape[-1]) for share in shares])
@@ -204,9 +221,14 @@ def hypothesis(
             notes.append(
                 f"A probability of 0 or 1 says only that all {values[..., 0].size} draws agree."
             )
-    if weigh and group is None:
-        notes += _weighed(texts, weigh, other_columns)
     if group is not None and scope == "coef":
         notes += level_notes(fit, group)
     notes += fit.estimable.cautions(labels, _left_to_the_prior(fit, texts, group, scope))
-    return fit.summarise(values, tuple(axes), other_columns=other_columns, notes=notes)
+    result = fit.summarise(values, tuple(axes), other_columns=other_columns, notes=notes)
+    if weigh is None or group is not None:
+        return result
+    evidence = [
+        cache(partial(weigh, text, tree)) if sign in _EQUALS else PointEvidence
+        for text, (tree, sign) in zip(texts, map(_difference, texts), strict=True)
+    ]
+    return Weighed(result, evidence)

@@ -67,7 +67,12 @@ class Walkers:
 
 
 def integrate(
-    log_ratio: Density, draws: np.ndarray, rng: np.random.Generator, *, progress: bool
+    log_ratio: Density,
+    draws: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    patient: bool,
+    progress: bool,
 ) -> Bridged:
     """`draws` are the posterior's, in the proposal's noise, as (chain, draw, element)."""
     starts, steps, stride = draws.reshape(-1, draws.shape[-1]), 1, 1.0
@@ -79,6 +84,8 @@ def integrate(
             backward = -_log_weights(log_ratio, starts, heats[::-1], stride, rng, bar)
         found = _bridged(forward, backward.reshape(draws.shape[:2]))
         longer = _steps_needed(found.error, steps, np.median(backward) - np.median(forward))
+        if not patient:
+            longer = steps if found.error <= NEEDED else max(steps, min(longer, _CHEAP_STEPS))
         if longer == steps or (found.is_sticky and steps > 1):
             return found
         if steps == 1:

@@ -33,6 +33,7 @@ _PIN = 1e-5  # Its width, in posterior SDs. At z SDs out, the log is off by (z *
 _REWEIGHTING_ERROR = 0.015
 _MOST_WEIGHT = 20  # times the mean weight, wherever a draw might have fallen
 _MOST_PRIORS = 200
+_FAR = 10  # posterior SDs
 
 
 class Evidence:
@@ -40,12 +41,12 @@ class Evidence:
 
     def __init__(self, model: CheckedModel, settings: Settings) -> None:
         self._model, self._settings = model, settings
-        self._known: dict[bytes, Integral] = {}
+        self._known: dict[tuple[bytes, bool], Integral] = {}
 
-    def _integral(self, prior: CoefficientPrior) -> Integral:
-        key = b"".join(values.tobytes() for values in vars(prior).values())
+    def _integral(self, prior: CoefficientPrior, *, patient: bool = True) -> Integral:
+        key = b"".join(values.tobytes() for values in vars(prior).values()), patient
         if key not in self._known:
-            self._known[key] = marginal(self._model, prior, self._settings)
+            self._known[key] = marginal(self._model, prior, self._settings, patient=patient)
         return self._known[key]
 
     @property
@@ -56,11 +57,13 @@ class Evidence:
         self._model.prior.require_proper("A marginal likelihood")
         return MarginalLikelihood(self.own.log, self.own.error, _advice({"the model": self.own}))
 
-    def _null(self, model: CheckedModel, rows: np.ndarray, at: np.ndarray) -> Integral:
+    def _null(
+        self, model: CheckedModel, rows: np.ndarray, at: np.ndarray, *, patient: bool = True
+    ) -> Integral:
         """Return the marginal likelihood of the model in which `rows @ coefficients` is `at`."""
         free = model.prior.coefficients
         sds = np.std(self._integral(free).coefficients @ rows.T, axis=(0, 1))
-        pinned = self._integral(free.pinned(rows, at, _PIN * sds))
+        pinned = self._integral(free.pinned(rows, at, _PIN * sds), patient=patient)
         in_prior = sum(map(free.log_density_of_sum, tested.on_prior_rows(model, rows), at))
         return replace(pinned, log=pinned.log - in_prior)
 
@@ -99,7 +102,7 @@ class Evidence:
         refitted = [law in fitted for law in laws]
         return PriorSweep(texts, [factors[law] for law in laws], refitted, _scales(laws))
 
-    def for_equality(self, draws: Draws, quantity: Node) -> PointEvidence:
+    def for_equality(self, draws: Draws, text: str, quantity: Node) -> PointEvidence:
         """Return the evidence that a function of the parameters is zero. `draws` are the fit's."""
         model, located = self._model, self._model.prior.located
         full = {
@@ -122,9 +125,7 @@ class Evidence:
         except PriorError as error:
             return PointEvidence(note=f"An equality has no evidence ratio here. {error}")
         if line and rows.any():
-            null = self._null(model, rows, np.array([-line[1]]))
-            found = compared(null, self.own, (f"the model with {quantity} = 0", "the full model"))
-            return PointEvidence(found.log, found.error, found.advice)
+            return self._for_line(text, rows, -line[1])
 
         def values(some: Draws) -> np.ndarray:
             named = summary_parameters(model, some)
@@ -134,7 +135,22 @@ class Evidence:
         if not ratio.note:
             return ratio
         fault = "is missing" if np.isnan(ratio.log) else f"has an error above {PROMISED}"
-        return ratio._replace(note=f"The evidence ratio for {quantity} {fault}, as {ratio.note}")
+        return ratio._replace(note=f"The evidence ratio for {text} {fault}, as {ratio.note}")
+
+    def _for_line(self, text: str, row: np.ndarray, at: float) -> PointEvidence:
+        # "Intercept + A1 = 0" often only names a quantity, and its null is absurd and hard to fit.
+        values = self.own.coefficients @ row[0]
+        is_far = abs(values.mean() - at) > _FAR * values.std()
+        null = self._null(self._model, row, np.array([at]), patient=not is_far)
+        note = ""
+        if is_far and null.doubts:
+            null = replace(null, doubts=())
+            note = (
+                f"The evidence ratio for {text} is only rough, and may be worse than its error "
+                "says: the equality lies so far from the posterior that it is hard to fit."
+            )
+        found = compared(null, self.own, (f"the model with {text}", "the full model"))
+        return PointEvidence(found.log, found.error, f"{note} {found.advice}".strip())
 
 
 def compared(

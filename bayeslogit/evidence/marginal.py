@@ -25,7 +25,7 @@ from bayeslogit.terms.parameter import THRESHOLDS
 _CHAINS = 4
 _DRAWS = 300  # in each
 _FOR_THE_PROPOSAL = 75  # of those. One that was fitted to a draw would flatter it.
-_THINNING = (1, 8, 32)
+_THINNING = (8, 32)  # of further runs, if chains linger where the proposal seldom goes
 
 
 @dataclass(frozen=True)
@@ -36,22 +36,30 @@ class Integral(Estimate):
     doubts: Sequence[str]  # why the error may be large, or larger than it says
 
 
-def marginal(model: CheckedModel, prior: CoefficientPrior, settings: Settings) -> Integral:
-    """Integrate the likelihood over the model's prior, with this one for its coefficients."""
+def marginal(
+    model: CheckedModel, prior: CoefficientPrior, settings: Settings, *, patient: bool = True
+) -> Integral:
+    """Integrate the likelihood over the model's prior, with this one for its coefficients.
+
+    Unless `patient`, a hard posterior is left with its error, after about the time of a fit.
+    """
     spec = replace(model.spec, coefficient_prior=prior)
     constant = log_prior_constant(spec)
     # Two models with one seed must not share their noise, or their errors would not add.
     names = [name for parameter in model.parameters for name in parameter.listed]
-    identity = zlib.crc32(repr((names, spec.family.name, prior.scale, prior.centre)).encode())
-    rng = np.random.default_rng([settings.seed, identity])
+    identity = repr((names, spec.family.name, spec.link.name, prior.scale.tolist()))
+    rng = np.random.default_rng([settings.seed, zlib.crc32(identity.encode())])
     run = replace(settings, chains=_CHAINS, draws=_DRAWS, seed=int(rng.integers(2**31)))
     run = replace(run, engine="embedded", progress=False)
     sampler = Sampler(model, spec, run, keeps_q=True)
-    for thin in _THINNING:
-        attempt = best_attempt(model, sampler, replace(run, thin=thin))
-        found = _bridged(model, sampler, attempt, rng, progress=settings.progress)
-        if found.error <= NEEDED or not found.is_sticky:
+    attempt = (best_attempt if patient else Attempt.run)(model, sampler, run)
+    bridge = partial(_bridged, model, sampler, rng, patient=patient, progress=settings.progress)
+    found = bridge(attempt)
+    for thin in _THINNING if patient else ():
+        if found.error <= NEEDED or not found.is_sticky or attempt.diagnostics.modes:
             break
+        attempt = Attempt.run(model, sampler, replace(attempt.settings, thin=thin))
+        found = bridge(attempt)
     doubts = _doubts(attempt.diagnostics, found)
     located = coefficients_of(model, attempt.draws)
     return Integral(float(found.log + constant), found.error, located, doubts)
@@ -60,9 +68,10 @@ def marginal(model: CheckedModel, prior: CoefficientPrior, settings: Settings) -
 def _bridged(
     model: CheckedModel,
     sampler: Sampler,
-    attempt: Attempt,
     rng: np.random.Generator,
+    attempt: Attempt,
     *,
+    patient: bool,
     progress: bool,
 ) -> Bridged:
     """Integrate the posterior's density, with all its constants but the prior's."""
@@ -79,7 +88,7 @@ def _bridged(
         density = partial(_log_densities, engine)
         proposal = Proposal(density, np.concatenate(early), coordinates.floors, shared)
         noise = np.array([proposal.noise(chain) for chain in late])
-        found = integrate(proposal.log_ratio, noise, rng, progress=progress)
+        found = integrate(proposal.log_ratio, noise, rng, patient=patient, progress=progress)
     stan, whole = both_densities(engine, model, sampler.unknowns, q[:, -1])
     return replace(found, log=found.log + np.median(whole - stan) + sampler.program.log_constant)
 

@@ -372,7 +372,8 @@ class Fit(Fitted):
             Names are the summary's, with or without `b_`; put odd ones in backticks. A claim with
             `<` or `>` adds its `probability`, and its posterior odds as `evidence_ratio`.
             If you stated the priors of the parameters in an equality, its `evidence_ratio` is the
-            Bayes factor *for* it, which takes some sampling. Leave off `= 0` to do without.
+            Bayes factor *for* it. That takes some sampling, when the table is first read or shown;
+            leave off `= 0` for the estimate alone.
         group : str, optional
             A grouping factor, to get a row for each of its levels.
         scope : {"coef", "ranef"}

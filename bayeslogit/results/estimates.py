@@ -135,7 +135,8 @@ class Estimates(NDArrayOperatorsMixin):
 
     def _copy(self) -> Self:
         other = copy.copy(self)
-        vars(other).pop("table", None)
+        for name in "table", "_summary":
+            vars(other).pop(name, None)
         return other
 
     @property
@@ -150,6 +151,10 @@ class Estimates(NDArrayOperatorsMixin):
     @cached_property
     def table(self) -> pd.DataFrame:
         """The summary of each quantity, with an equal-tailed interval."""
+        return self._summary
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
         needed, place = np.unique(self._alike, return_inverse=True)
         pieces = map_chunks(
             lambda rows: self.summariser.columns(self._take(needed[rows]), self.prob),
@@ -376,7 +381,7 @@ class Estimates(NDArrayOperatorsMixin):
             There are always more where rounding would give 0, 1 or an interval of no width.
         """
         places = None if digits is None else whole_number("digits", digits, 0)
-        table = self.table.filter([*self.summariser.headings(self.prob), "median"])
+        table = self._summary.filter([*self.summariser.headings(self.prob), "median"])
         return display.sentences(table, self.prob, places)
 
     @known_options
@@ -410,9 +415,9 @@ class Estimates(NDArrayOperatorsMixin):
             levels = listing(choices, 20)
             raise BayesLogitError(f"There is no level {colour_by!r}. Colour by one of: {levels}.")
         centre, _, lower, upper = self.summariser.headings(self.prob)
-        table = self.table[[centre, lower, upper]]
-        if "median" in self.table:  # A ratio may have no mean.
-            table = table.fillna({centre: self.table["median"]}) if table[centre].hasnans else table
+        table = self._summary[[centre, lower, upper]]
+        if "median" in self._summary and table[centre].hasnans:  # A ratio may have no mean.
+            table = table.fillna({centre: self._summary["median"]})
         if reference == "auto":
             reference = None if "no_crossing" in self.other_columns else 0.0
         return plot_intervals(
@@ -427,7 +432,7 @@ class Estimates(NDArrayOperatorsMixin):
 
     def _shown(self) -> pd.DataFrame:
         """Return the table, with bounds for a claim that holds in every draw or in none."""
-        if not {"probability", "evidence_ratio"} <= self.other_columns.keys():
+        if "evidence_ratio" not in self.other_columns:
             return self.table
         share, count = self.table["probability"], self._n_draws
         bounds = {"probability": 1 - 1 / count, "evidence_ratio": count - 1}

@@ -1,6 +1,7 @@
 """Sampling, with a bounded retry when the draws cannot be trusted."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -27,6 +28,12 @@ _MARGIN = 0.5  # posterior SDs
 class Attempt:
     draws: Draws
     diagnostics: Diagnostics
+    settings: Settings
+
+    @classmethod
+    def run(cls, model: CheckedModel, sampler: Sampler, settings: Settings) -> "Attempt":
+        draws = sampler.sample(settings)
+        return cls(draws, diagnose(model, draws, settings.max_treedepth), settings)
 
 
 @dataclass(frozen=True)
@@ -63,11 +70,7 @@ def sample_with_retries(model: CheckedModel, spec: Spec, settings: Settings) -> 
 
 def best_attempt(model: CheckedModel, sampler: Sampler, settings: Settings) -> Attempt:
     """Return the best of up to three. Its diagnostics tell of the others."""
-
-    def run(settings: Settings) -> Attempt:
-        draws = sampler.sample(settings)
-        return Attempt(draws, diagnose(model, draws, settings.max_treedepth))
-
+    run = partial(Attempt.run, model, sampler)
     best, best_number = run(settings), 1
     history: list[str] = []
     visits: dict[int, Visit] = {}
@@ -104,4 +107,4 @@ def best_attempt(model: CheckedModel, sampler: Sampler, settings: Settings) -> A
     ]
     modes = (*best.diagnostics.modes, *elsewhere)
     diagnostics = replace(best.diagnostics, retries=retries, history=tuple(history), modes=modes)
-    return Attempt(best.draws, diagnostics)
+    return replace(best, diagnostics=diagnostics)

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -94,6 +95,7 @@ def test_two_fits_have_it_too_whatever_the_rows_order(fit, d):
     [
         ("x = 0", [0, 1, 0], 0),
         ("0 == b_x", [0, 1, 0], 0),
+        ("x = 4", [0, 1, 0], 4),  # 30 SDs away
         ("x = -0.4", [0, 1, 0], -0.4),
         ("2 * x - 0.1 = z / 3", [0, 2, -1 / 3], 0.1),
         ("Intercept = 0", [1, 0, 0], 0),
@@ -123,6 +125,12 @@ def test_equalities_stand_beside_directions_and_say_why_they_have_no_ratio(fit):
     assert "Bayes factor in its favour" in shown
     assert "is missing, as it lies too far out in the posterior's tail" in shown
     assert "evidence_ratio" in repr(fit.hypothesis("x = 0"))
+
+
+def test_evidence_follows_a_selection_and_a_pickle(fit):
+    result = fit.hypothesis(["z > 0", "x = 0", "z = 0"])
+    for one in result.sel(hypothesis=["z = 0"]), pickle.loads(pickle.dumps(result)).interval(0.5):
+        assert one.table.evidence_ratio["z = 0"] == pytest.approx(1 / fit.bayes_factor("z").bf)
 
 
 def test_an_sd_of_zero_and_a_correlation_of_zero_agree_with_the_smaller_models():
@@ -239,7 +247,7 @@ def test_the_direction_is_in_words(fit):
 @pytest.fixture
 def unsampled(monkeypatch):
     """A refusal must come before any sampling."""
-    monkeypatch.setattr(factors, "marginal", lambda *_: pytest.fail("It sampled."))
+    monkeypatch.setattr(factors, "marginal", lambda *_, **__: pytest.fail("It sampled."))
     monkeypatch.setattr(factors, "density_ratio", lambda *_, **__: pytest.fail("It sampled."))
 
     def fit_of(formula, data=None, *priors, **options):
@@ -263,6 +271,12 @@ def test_a_default_or_flat_prior_is_refused_with_the_remedy(unsampled, priors, o
         result = fit.hypothesis(text)
         assert list(result.table.columns) == ["mean", "sd", "median", "q2.5", "q97.5"]
         assert "no evidence ratio" in repr(result)
+
+
+def test_an_equality_is_not_weighed_for_its_estimate_alone(unsampled):
+    result = unsampled("y ~ x", None, P("normal(0, 1)")).hypothesis(["x = 0", "x = 1"])
+    assert (result["x = 0"] - result["x = 1"]).table["mean"].item() == pytest.approx(1)
+    assert len(result.for_paper()) == len(result.plot().get_yticks()) == 2
 
 
 def test_an_intercept_depends_on_the_priors_of_uncentred_slopes(unsampled):

@@ -59,7 +59,7 @@ def by_quadrature(entry, model, d, grouped):
 
 
 def scale_of(entry, parameter):
-    return max(entry.values[parameter.name] * 0.6, 0.04)
+    return max(entry.values[parameter.name] * 0.4, 0.02)
 
 
 @pytest.mark.parametrize("grouped", [False, True], ids=["plain", "grouped"])
@@ -154,7 +154,9 @@ def test_annealing_crosses_a_gap_that_a_plain_bridge_cannot():
         return 3 + logs.sum(axis=1), x - (x - 0.7) / 0.49
 
     rng = np.random.default_rng(0)
-    found = bridge.integrate(log_ratio, rng.normal(0.7, 0.7, (4, 225, 60)), rng, progress=False)
+    found = bridge.integrate(
+        log_ratio, rng.normal(0.7, 0.7, (4, 225, 60)), rng, patient=True, progress=False
+    )
     assert found.error <= bridge.NEEDED
     assert found.log == pytest.approx(3, abs=4 * found.error)
 
