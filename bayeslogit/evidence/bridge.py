@@ -17,7 +17,7 @@ from bayeslogit.util.progress import Bar
 from bayeslogit.util.stopping import should_stop
 
 AIM = 0.018  # for the error of the log, where that is cheap
-NEEDED = 0.03  # so that a ratio of two has an error under 0.05, with some to spare
+NEEDED = 0.035  # so that a ratio of two has an error under 0.05
 _CHEAP_STEPS = 40  # They take about as many gradients as a fit.
 _MOST_STEPS = 2000
 _PILOT_PATHS, _PILOT_STEPS = 24, 12
@@ -148,11 +148,11 @@ def _steps_needed(error: float, steps: int, gap: float) -> int:
     if error <= AIM or (error <= NEEDED and steps >= _CHEAP_STEPS / 2):
         return steps
     # Paths that barely overlap have an error that says little, and their gap says more.
-    at_present = min(error, NEEDED * np.sqrt(max(gap, 1)))
+    at_present = min(error, 0.03 * np.sqrt(max(gap, 1)))
     for_aim, for_need = (
-        ceil(1.15 * (steps + _LAG) * (at_present / end) ** 2 - _LAG) for end in (AIM, NEEDED)
+        ceil((steps + _LAG) * (at_present / (0.9 * end)) ** 2 - _LAG) for end in (AIM, NEEDED)
     )
     wanted = max(min(for_aim, _CHEAP_STEPS), for_need, steps + steps // 2 + 1)
-    if steps == 1:  # A short trial tells whether long paths are worth their time.
-        return min(wanted, 2 * _CHEAP_STEPS)
-    return steps if for_need > 2 * _MOST_STEPS else min(wanted, _MOST_STEPS)
+    if steps == 1:  # A short trial tells whether very long paths are worth their time.
+        return wanted if wanted < _MOST_STEPS / 5 else 2 * _CHEAP_STEPS
+    return steps if for_need > _MOST_STEPS else min(wanted, _MOST_STEPS)

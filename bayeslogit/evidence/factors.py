@@ -16,6 +16,7 @@ from bayeslogit.coefficients.hypotheses import PointEvidence
 from bayeslogit.coefficients.parameters import summary_parameters
 from bayeslogit.errors import ConvergenceWarning, PriorError, warn
 from bayeslogit.evidence import tested
+from bayeslogit.evidence.bridge import NEEDED
 from bayeslogit.evidence.equalities import PROMISED, density_ratio
 from bayeslogit.evidence.marginal import Integral, marginal
 from bayeslogit.evidence.results import BayesFactor, MarginalLikelihood, PriorSweep
@@ -63,6 +64,9 @@ class Evidence:
         """Return the marginal likelihood of the model in which `rows @ coefficients` is `at`."""
         free = model.prior.coefficients
         sds = np.std(self._integral(free).coefficients @ rows.T, axis=(0, 1))
+        if not model.family.response.is_continuous:
+            # Separation leaves the prior's SD, though the likelihood is steep at zero.
+            sds = np.minimum(sds, np.abs(rows) @ tested.unit_steps(model))
         pinned = self._integral(free.pinned(rows, at, _PIN * sds), patient=patient)
         in_prior = sum(map(free.log_density_of_sum, tested.on_prior_rows(model, rows), at))
         return replace(pinned, log=pinned.log - in_prior)
@@ -216,9 +220,11 @@ def _reweighted(
     _, centre, scale = new.as_student
     bound = len(rows) * log_ratio(centre + scale * np.sinh(np.linspace(-8, 8, 2001))).max()
     error = error_of_mean(np.exp(logs - log_mean))
-    if fitted.doubts or bound - log_mean > np.log(_MOST_WEIGHT) or error > _REWEIGHTING_ERROR:
+    total = float(np.hypot(fitted.error, error))
+    is_precise = error <= _REWEIGHTING_ERROR and total <= NEEDED
+    if fitted.doubts or bound - log_mean > np.log(_MOST_WEIGHT) or not is_precise:
         return None
-    return replace(fitted, log=fitted.log + log_mean, error=float(np.hypot(fitted.error, error)))
+    return replace(fitted, log=fitted.log + log_mean, error=total)
 
 
 def _scales(laws: list[Distribution]) -> np.ndarray | None:

@@ -104,14 +104,18 @@ def _what_stays(model: CheckedModel, names: Sequence[str]) -> list[str]:
     return notes
 
 
+def unit_steps(model: CheckedModel) -> np.ndarray:
+    """Return the change in each coefficient and threshold that moves some row's predictor by 1."""
+    steps = [1 / np.abs(X).max(axis=0).clip(min=1e-100) for X in model.encoded.X.values()]
+    return np.concatenate([*steps, np.ones(len(model.threshold_names))])
+
+
 def on_prior_rows(model: CheckedModel, combinations: np.ndarray) -> np.ndarray:
     """Write combinations of the coefficients and thresholds in the values that have priors."""
     matrix = model.prior.coefficients.matrix
     weights = np.linalg.solve(matrix.T, combinations.T).T
     # The mean of a centred column is zero but for rounding.
-    units = [1 / np.abs(X).max(axis=0).clip(min=1e-100) for X in model.encoded.X.values()]
-    units.append(np.ones(len(model.threshold_names)))
-    sizes = np.abs(weights) * (np.abs(matrix) @ np.concatenate(units))
+    sizes = np.abs(weights) * (np.abs(matrix) @ unit_steps(model))
     return np.where(sizes > _NEGLIGIBLE * sizes.max(axis=1, keepdims=True), weights, 0)
 
 

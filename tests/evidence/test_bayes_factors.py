@@ -175,6 +175,16 @@ def test_a_value_other_than_zero_is_pinned_on_a_scale_that_stretches(formulas, f
     assert_log(np.log(row.evidence_ratio), row.evidence_error, other.log, other.error)
 
 
+@pytest.mark.filterwarnings("ignore::bayeslogit.errors.ConvergenceWarning")
+def test_separated_data_under_a_wide_prior():
+    # Half of the prior fits every trial, and the null gives each a chance of a half.
+    d = pd.DataFrame({"x": [-1, 1] * 100, "y": [0, 1] * 100})
+    found = brm("y ~ 0 + x", d, family="bernoulli", prior=P("normal(0, 3000)")).bayes_factor("x")
+    b = np.linspace(0, 20_000, 200_001)
+    mass = np.trapezoid(stats.norm.pdf(b, 0, 3000) * stats.logistic.cdf(b) ** 200, b)
+    assert_log(found.log, found.error, np.log(mass) + 200 * np.log(2))
+
+
 def test_a_term_of_another_formula_and_flat_priors_elsewhere():
     # With a flat prior on the mean, each group's marginal likelihood is known given its SD.
     d = experiment(60)
