@@ -18,6 +18,7 @@ nav:
       - Diagnostics: diagnostics.md
       - Coming from brms: from-brms.md
   - Analyses:
+      - Bayes factors: bayes-factors.md
       - Perception: perception.md
       - Classical methods: classical.md
       - Planning a study: planning.md

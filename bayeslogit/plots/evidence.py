@@ -18,8 +18,8 @@ def plot_sweep(
     """The axis is in powers of ten, since a Bayes factor can be more than a float holds."""
     powers, errors = (table[name].to_numpy() / np.log(10) for name in ("log", "error"))
     label = f"Bayes factor for\n{style.plain(models[0])}"
-    low, high = min(powers.min(), 0), max(powers.max(), 0)
-    margin = max(0.1 * (high - low), 0.5 - (high - low) / 2)
+    low, high = min(powers.min(), -_USUAL_TICKS[1]), max(powers.max(), _USUAL_TICKS[1])
+    margin = 0.07 * (high - low)
     limits = low - margin, high + margin
     if scales is None:
         ax = style.axes(ax, size=(style.COLUMN[0], 1 + 0.2 * len(table)))
@@ -37,7 +37,7 @@ def plot_sweep(
             ax.set_xscale("log")
             ax.xaxis.set_major_formatter("{x:g}")
         along = ax.yaxis
-    if max(-low, high) <= 3 and high - low <= 3.5:
+    if max(-low, high) <= 3:
         ticks = np.r_[-_USUAL_TICKS[:0:-1], _USUAL_TICKS]
         along.set_ticks(ticks[(limits[0] <= ticks) & (ticks <= limits[1])])
     else:
