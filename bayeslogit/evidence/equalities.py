@@ -4,7 +4,8 @@ The ratio of their densities at zero is the Bayes factor (Savage and Dickey). It
 parabola within a window, which needs neither density and holds at the end of a range.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,8 +23,8 @@ Quantity = Callable[[Draws], np.ndarray]
 
 PROMISED = 0.05  # the error of a log Bayes factor
 _WINDOW = 0.45  # times the posterior's interquartile range, on either side
-_MOST_DRAWS = 100_000
-_ROUND = 2500  # draws in each of four chains
+_FEWEST_DRAWS, _MOST_DRAWS = 2000, 100_000
+_ROUND = 2500  # draws in each chain
 _MOST_PRIOR_DRAWS = 5_000_000
 _PRIOR_VALUES_AT_ONCE = 2**21
 _WANTED_NEAR = 40_000  # of the prior's draws, within the window
@@ -36,7 +37,9 @@ def density_ratio(
     model: CheckedModel, draws: Draws, settings: Settings, quantity: Quantity, *, is_even: bool
 ) -> PointEvidence:
     """`is_even` says that the ratio has no slope at zero, which saves three draws in four."""
-    posterior, rng = quantity(draws), np.random.default_rng([settings.seed, 1])
+    rng = np.random.default_rng([settings.seed, 1])
+    further = map(quantity, _further_draws(model, settings, rng))
+    posterior = quantity(draws) if math.prod(draws.shape) >= _FEWEST_DRAWS else next(further)
     width = _WINDOW * float(np.ptp(np.quantile(posterior, [0.25, 0.75])))
     # The error is at least 1.5 over the root of the number of draws within the window.
     if np.mean(np.abs(posterior) < width) * _MOST_DRAWS < (1.5 / PROMISED) ** 2:
@@ -46,20 +49,26 @@ def density_ratio(
         return PointEvidence(note=f"its prior has almost no draws that near. {_REMEDY}")
 
     powers = np.array([0, 2] if is_even else [0, 1, 2])
-    samples, sampler = _Samples([posterior], prior, count, powers), None
+    samples = _Samples([posterior], prior, count, powers)
     while True:
         ratio, error, prior_error = samples.ratio(width)
         total, drawn = np.hypot(error, prior_error), samples.drawn
         if total < 0.8 * PROMISED or prior_error > error or drawn >= _MOST_DRAWS:
             break
-        run = replace(settings, chains=4, draws=_ROUND, seed=int(rng.integers(2**31)))
-        run = replace(run, engine="embedded")
-        sampler = sampler or Sampler(model, model.spec, run)
-        samples.rounds.append(quantity(best_attempt(model, sampler, run).draws))
+        samples.rounds.append(next(further))
     few = f"too few of {drawn:,} draws of the posterior, or {count:,} of the prior, lie near it."
     if not total < _USELESS:
         return PointEvidence(note=f"{few} {_REMEDY}")
     return PointEvidence(np.log(ratio), total, "" if total < PROMISED else f"{few} {_REMEDY}")
+
+
+def _further_draws(
+    model: CheckedModel, settings: Settings, rng: np.random.Generator
+) -> Iterator[Draws]:
+    sampler = Sampler(model, model.spec, settings)
+    while True:
+        run = replace(settings, draws=_ROUND, seed=int(rng.integers(2**31)))
+        yield best_attempt(model, sampler, run).draws
 
 
 def _near_zero(

@@ -27,7 +27,7 @@ from bayeslogit.model.spec import CoefficientPrior
 from bayeslogit.priors import Prior
 from bayeslogit.priors.distribution import FLAT, Distribution
 from bayeslogit.priors.text import read_distribution
-from bayeslogit.sampling import Settings
+from bayeslogit.sampling.settings import SHORT_WARMUP, Settings
 from bayeslogit.util.messages import listing
 
 _PIN = 1e-5  # Its width, in posterior SDs. At z SDs out, the log is off by (z * this)**2 / 2.
@@ -41,7 +41,9 @@ class Evidence:
     """The integrals of one fit, each of which is worked out once."""
 
     def __init__(self, model: CheckedModel, settings: Settings) -> None:
-        self._model, self._settings = model, settings
+        self._model, warmup = model, max(settings.warmup_length, SHORT_WARMUP)
+        # Only that engine evaluates single points quickly.
+        self._settings = replace(settings, chains=4, warmup=warmup, engine="embedded")
         self._known: dict[tuple[bytes, bool], Integral] = {}
 
     def _integral(self, prior: CoefficientPrior, *, patient: bool = True) -> Integral:

@@ -22,8 +22,7 @@ from bayeslogit.sampling.engines.engine import Engine
 from bayeslogit.sampling.sampler import one_thread
 from bayeslogit.terms.parameter import THRESHOLDS
 
-_CHAINS = 4
-_DRAWS = 300  # in each
+_DRAWS = 300  # in each chain
 _FOR_THE_PROPOSAL = 75  # of those. One that was fitted to a draw would flatter it.
 _THINNING = (8, 32)  # of further runs, if chains linger where the proposal seldom goes
 
@@ -49,8 +48,7 @@ def marginal(
     names = [name for parameter in model.parameters for name in parameter.listed]
     identity = repr((names, spec.family.name, spec.link.name, prior.scale.tolist()))
     rng = np.random.default_rng([settings.seed, zlib.crc32(identity.encode())])
-    run = replace(settings, chains=_CHAINS, draws=_DRAWS, seed=int(rng.integers(2**31)))
-    run = replace(run, engine="embedded", progress=False)
+    run = replace(settings, draws=_DRAWS, seed=int(rng.integers(2**31)), progress=False)
     sampler = Sampler(model, spec, run, keeps_q=True)
     attempt = (best_attempt if patient else Attempt.run)(model, sampler, run)
     bridge = partial(_bridged, model, sampler, rng, patient=patient, progress=settings.progress)

@@ -74,8 +74,8 @@ def _coefficients(model: CheckedModel, label: str) -> list[str]:
     raise BayesLogitError(
         f"There is no population-level term or coefficient {label!r}. "
         + (f"Did you mean {close[0]!r}? " if close else "")
-        + f"The model has {listing(known, most=40)}. For a group term, fit the model without it "
-        "and use `bl.bayes_factor(fit1, fit0)`; for an equality, use `fit.hypothesis`."
+        + f"The model has {listing(known, most=40) or 'none'}. For a group term, fit the model "
+        "without it and use `bl.bayes_factor(fit1, fit0)`; for an equality, use `fit.hypothesis`."
     )
 
 

@@ -109,6 +109,14 @@ def test_an_equality_has_the_exact_evidence_in_its_favour(fit, d, text, weights,
     assert_log(np.log(row.evidence_ratio), row.evidence_error, density_ratio(d, weights, at))
 
 
+def test_evidence_does_not_depend_on_how_many_draws_the_fit_has(fit, d):
+    with pytest.warns(bl.ConvergenceWarning):
+        short = brm(fit.checked.formulas, d, prior=STATED, chains=1, draws=10, warmup=5)
+    assert short.marginal_likelihood() == fit.marginal_likelihood()
+    row = short.hypothesis("exp(z) = 1").table.iloc[0]
+    assert_log(np.log(row.evidence_ratio), row.evidence_error, density_ratio(d, [0, 0, 1], 0))
+
+
 def test_a_function_that_is_linear_only_where_the_posterior_lies_is_not_taken_for_a_line(fit, d):
     # The prior is at |x| = 0.3 twice as often as at x = 0.3, and the posterior is not.
     row = fit.hypothesis("abs(x) = 0.3").table.iloc[0]
