@@ -11,7 +11,7 @@ import numpy as np
 from bayeslogit.assess.diagnostics import Diagnostics
 from bayeslogit.errors import SamplerError
 from bayeslogit.evidence.bridge import NEEDED, Bridged, Estimate, integrate
-from bayeslogit.evidence.proposal import Proposal
+from bayeslogit.evidence.proposal import best_proposal
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
 from bayeslogit.model.spec import CoefficientPrior
@@ -79,12 +79,10 @@ def _bridged(
     early, late = np.split(q, [_FOR_THE_PROPOSAL], axis=1)
     if not np.ptp(np.quantile(early, [0.25, 0.75], axis=(0, 1)), axis=0).all():
         raise SamplerError(f"The chains did not move. {attempt.diagnostics.advice}")
-    shared = np.zeros(q.shape[-1], dtype=bool)
-    for place in coordinates.places[0], *coordinates.places[1::2]:
-        shared[place] = True
     with one_thread(), np.errstate(all="ignore"):
         density = partial(_log_densities, engine)
-        proposal = Proposal(density, np.concatenate(early), coordinates.floors, shared)
+        effects = coordinates.places[2::2]
+        proposal = best_proposal(density, np.concatenate(early), coordinates.floors, effects)
         noise = np.array([proposal.noise(chain) for chain in late])
         found = integrate(proposal.log_ratio, noise, rng, patient=patient, progress=progress)
     stan, whole = both_densities(engine, model, sampler.unknowns, q[:, -1])

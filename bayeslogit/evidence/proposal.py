@@ -4,7 +4,7 @@ It is fitted to the gradients at some draws as well as to the draws. So where th
 normal, a few draws give it exactly, in however many dimensions.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -17,6 +17,9 @@ Density = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _HEIGHTS = np.linspace(-1.5, 8, 200)  # of a truncated normal's centre above its floor, in scales
 _LEAST_GAIN = 8  # in the draws' log likelihood, to take a tail for a long one
+_MOST_CURVATURES = 20_000_000  # between effects; they take 160 MB
+_STEP = 0.01  # in q, for a curvature
+_LEAST_PRECISION = 0.05  # where the largest term's unit precision is a poor guess
 
 
 def _log_normal(x: np.ndarray) -> np.ndarray:
@@ -102,23 +105,88 @@ class LongTails:
         return value + np.log(slope).sum(axis=1), gradient
 
 
-class Proposal:
-    """Normal scores of the population's parameters, given which the effects are independent.
+@dataclass(frozen=True, eq=False)
+class Crossing:
+    """Gives the effects of different terms the correlations that the curvature implies.
 
-    `floors` are the least values of q, and `shared` masks the population's parameters.
+    Each is slight, but crossed subjects and items have one for every row.
+    """
+
+    largest: slice  # the effects of the term that has the most
+    others: np.ndarray
+    regression: np.ndarray  # of the first on the second
+    root: np.ndarray  # of the others' covariance, with a determinant of one
+
+    @classmethod
+    def fitted(
+        cls, density: Density, centre: np.ndarray, largest: slice, others: np.ndarray
+    ) -> "Crossing":
+        """Given the others, the largest term's effects are nearly standard normal already."""
+        at_centre, curvature = density(centre[None])[1], np.empty((len(others), len(centre)))
+        for row, place in zip(curvature, others, strict=True):
+            moved = centre.copy()
+            moved[place] += _STEP
+            row[:] = np.nan_to_num(density(moved[None])[1] - at_centre)[0] / _STEP
+        regression = curvature[:, largest]
+        sizes, directions = np.linalg.eigh(-curvature[:, others] - regression @ regression.T)
+        logs = -np.log(sizes.clip(min=_LEAST_PRECISION)) / 2
+        root = directions * np.exp(logs - logs.mean()) @ directions.T
+        return cls(largest, others, regression, root)
+
+    def scores(self, q: np.ndarray) -> np.ndarray:
+        y, own = q.copy(), q[:, self.others]
+        y[:, self.largest] -= own @ self.regression
+        y[:, self.others] = np.linalg.solve(self.root, own.T).T
+        return y
+
+    def pulled_back(self, density: Density, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        q, own = y.copy(), y[:, self.others] @ self.root
+        q[:, self.others] = own
+        q[:, self.largest] += own @ self.regression
+        value, gradient = density(q)
+        slope = gradient[:, self.others] + gradient[:, self.largest] @ self.regression.T
+        gradient[:, self.others] = slope @ self.root
+        return value, gradient
+
+
+Map = Truncation | LongTails | Crossing
+
+
+def best_proposal(
+    density: Density, q: np.ndarray, floors: np.ndarray, effects: Sequence[slice]
+) -> "Proposal":
+    """`floors` are the least values of q, and `effects` where each term's effects stand in it."""
+    shared = np.ones(len(floors), dtype=bool)
+    for place in effects:
+        shared[place] = False
+    truncation = Truncation.fitted(q, floors)
+    maps: list[Map] = [truncation, LongTails.fitted(truncation.scores(q), np.flatnonzero(shared))]
+    plain = Proposal(density, q, maps, shared)
+    largest = max(effects, key=lambda place: place.stop - place.start, default=slice(0))
+    others = np.setdiff1d(np.flatnonzero(~shared), np.r_[largest])
+    if not 0 < len(others) * len(floors) <= _MOST_CURVATURES:
+        return plain
+    crossing = Crossing.fitted(density, q.mean(axis=0), largest, others)
+    # The curvature at one point can mislead, as among the components of a categorical term.
+    proposals = plain, Proposal(density, q, [*maps, crossing], shared)
+    return min(proposals, key=lambda proposal: proposal.misfit)
+
+
+class Proposal:
+    """Normal scores, of which the effects' are independent given the population's.
+
+    `maps` lead from the scores to q, the last first. `shared` masks the population's parameters.
     """
 
     def __init__(
-        self, density: Density, q: np.ndarray, floors: np.ndarray, shared: np.ndarray
+        self, density: Density, q: np.ndarray, maps: Sequence[Map], shared: np.ndarray
     ) -> None:
-        (self._shared,) = np.nonzero(shared)
-        self._truncation = Truncation.fitted(q, floors)
-        self._tails = LongTails.fitted(self._truncation.scores(q), self._shared)
-        self._density = partial(
-            self._tails.pulled_back, partial(self._truncation.pulled_back, density)
-        )
+        (self._shared,), self._maps = np.nonzero(shared), maps
+        for one in maps:
+            density = partial(one.pulled_back, density)
+        self._density = density
         y = self._scores(q)
-        gradient = self._density(y)[1]
+        value, gradient = density(y)
         self._centre, mean_gradient = y.mean(axis=0), gradient.mean(axis=0)
         y, gradient = y - self._centre, gradient - mean_gradient
         self._scale = np.sqrt(y.std(axis=0) / gradient.std(axis=0))
@@ -139,6 +207,8 @@ class Proposal:
         self._regression, self._whitener = regression, np.linalg.inv(root.T)
         self._log_volume = np.log(self._scale).sum() + np.linalg.slogdet(root)[1]
         self._centre += self._pushed(self._pulled(mean_gradient[None]))[0]
+        # The spread of the draws' log ratios, on which the bridge's cost depends.
+        self.misfit = np.std(value - _log_normal(self.noise(q)).sum(axis=1))
 
     def noise(self, q: np.ndarray) -> np.ndarray:
         """Return the noise that gives these points."""
@@ -158,7 +228,9 @@ class Proposal:
         return value, gradient
 
     def _scores(self, q: np.ndarray) -> np.ndarray:
-        return self._tails.scores(self._truncation.scores(q))
+        for one in self._maps:
+            q = one.scores(q)
+        return q
 
     def _pushed(self, noise: np.ndarray) -> np.ndarray:
         return self._scale * (noise + noise[:, self._shared] @ self._loadings)

@@ -129,6 +129,25 @@ def test_crossed_and_correlated_effects_agree_and_the_error_is_the_spread(crosse
     assert 1e-4 < stats.chi2.cdf(np.sum(((logs - logs.mean()) / errors) ** 2), 15) < 1 - 1e-4
 
 
+def test_sparsely_crossed_groups_need_no_annealing(monkeypatch):
+    monkeypatch.setattr(bridge, "_steps_needed", lambda error, steps, gap: steps)
+    rng = np.random.default_rng(2)
+    d = pd.DataFrame({"s": rng.choice(60, 600), "w": rng.choice(80, 600)})
+    d["y"] = rng.normal(size=60)[d.s] + rng.normal(size=80)[d.w] + rng.normal(0, 0.7, 600)
+    Z = np.c_[np.ones(600), np.eye(60)[d.s], np.eye(80)[d.w]]
+
+    def log_density(at):
+        scaled = Z * np.repeat([1, *np.exp(at)], [1, 60, 80]) / 0.7
+        precision, score = np.eye(141) + scaled.T @ scaled, d.y.values @ scaled / 0.7
+        total = (score @ np.linalg.solve(precision, score) - np.linalg.slogdet(precision)[1]) / 2
+        total += stats.norm.logpdf(d.y, 0, 0.7).sum()
+        return total + stats.halfnorm.logpdf(np.exp(at)).sum() + at.sum()
+
+    priors = [bl.prior("normal(0, 1)", name) for name in ("Intercept", "sd")]
+    found = marginal(["y ~ 1 + (1|s) + (1|w)", "sigma = 0.7"], d, prior=priors)
+    assert_agrees(found, *log_integral(log_density, np.zeros(2), points=64))
+
+
 @pytest.mark.parametrize(
     ("formula", "family", "priors"),
     [
