@@ -125,14 +125,15 @@ def test_whole_number_weights_are_repeated_rows(response, family):
 @pytest.mark.parametrize("term", ["(x | g)", "(x || g)", "(x | p | g)"])
 def test_every_pair_of_categories_has_the_same_prior(term):
     model = build_model(f"m ~ x + {term}", FRAME, family="categorical")
-    drawn = draw_prior(model.spec, np.random.default_rng(0), 20_000)
+    drawn = draw_prior(model.spec, np.random.default_rng(0), 100_000)
     fit, new = bl.Fit(bl.Model.of(model), drawn), FRAME[:1].assign(x=16)
     for level, groups in (("s1", "none"), ("s1", "all"), ("new", "all")):
         eta = fit.predict(
             new.assign(g=level), kind="link", groups=groups, new_levels="sample"
         ).values
-        with_reference, without = eta[:10_000, 0], eta[10_000:, 1] - eta[10_000:, 2]
-        assert stats.ks_2samp(with_reference, without).pvalue > 1e-3
+        with_reference, without = eta[:50_000, 0], eta[50_000:, 1] - eta[50_000:, 2]
+        # The draws differ between processors. Chance passes this distance once in a million.
+        assert stats.ks_2samp(with_reference, without).statistic < 0.017
 
 
 def test_joined_categories_keep_the_names_of_separate_ones():
