@@ -59,8 +59,9 @@ def test_the_main_job_reports_simulated_listeners(tmp_path):
     assert "sensitivity" in finished.stdout
     boundaries = finished.stdout.split("The boundary for each apparent age")[1].splitlines()[4:6]
     for line, truth in zip(boundaries, (14.03, 12.40), strict=True):
-        mean, sd = map(float, line.split()[1:3])
-        assert mean == pytest.approx(truth, abs=4 * sd)
+        # One draw with a slope near zero leaves a boundary without a mean or SD.
+        median, low, high = map(float, line.split()[3:6])
+        assert median == pytest.approx(truth, abs=4 * (high - low) / 3.92)
     assert image.imread(tmp_path / "territorial_map.png").std() > 0.1
 
 
