@@ -22,8 +22,8 @@ from bayeslogit.evidence.marginal import Integral, marginal
 from bayeslogit.evidence.results import BayesFactor, MarginalLikelihood, PriorSweep
 from bayeslogit.formula import Node, evaluate, names_in
 from bayeslogit.model import CheckedModel
+from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.draws import Draws
-from bayeslogit.model.spec import CoefficientPrior
 from bayeslogit.priors import Prior
 from bayeslogit.priors.distribution import FLAT, Distribution
 from bayeslogit.priors.text import read_distribution

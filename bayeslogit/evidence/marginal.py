@@ -13,8 +13,8 @@ from bayeslogit.errors import SamplerError
 from bayeslogit.evidence.bridge import NEEDED, Bridged, Estimate, integrate
 from bayeslogit.evidence.proposal import best_proposal
 from bayeslogit.model import CheckedModel
+from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.draws import Draws
-from bayeslogit.model.spec import CoefficientPrior
 from bayeslogit.sampling import Sampler, Settings
 from bayeslogit.sampling.attempts import Attempt, best_attempt
 from bayeslogit.sampling.density import both_densities, log_prior_constant

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import special
+
+from bayeslogit.util.stan_source import number
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -122,6 +125,28 @@ CLOGLOG = ProbabilityLink(
 )
 
 LINKS = {link.name: link for link in (IDENTITY, LOG, LOG_ABOVE_ONE, LOGIT, PROBIT, CLOGLOG)}
+
+
+@lru_cache(maxsize=256)
+def link_onto(low: float, high: float) -> Link:
+    """Return a link whose inverse covers just that range."""
+    if np.isinf(low) and np.isinf(high):
+        return IDENTITY
+    base: Link = LOGIT
+    start, width = low, high - low
+    if np.isinf(width):
+        base, start, width = (LOG, low, 1.0) if np.isinf(high) else (LOG, high, -1.0)
+    if (start, width) == (0, 1):
+        return base
+    log_width = np.log(abs(width))
+    return Link(
+        name=f"onto ({low:g}, {high:g})",
+        apply=lambda value: base.apply((value - start) / width),
+        inverse=lambda eta: start + width * base.inverse(eta),
+        log_derivative=lambda eta: base.log_derivative(eta) + log_width,
+        stan=f"({number(start)} + ({number(width)}) * {base.stan})",
+        stan_log_derivative=f"({base.stan_log_derivative} + ({number(log_width)}))",
+    )
 
 
 def _named(name: str) -> Link:

@@ -31,6 +31,7 @@ class FamilyParameter:
     is_precision: bool = False  # It is one over the scale of a latent variable.
     is_degrees_of_freedom: bool = False  # Of residuals that follow Student's t.
     is_asymptote: bool = False  # It is how far a probability stops short of 0, or of 1.
+    is_delay: bool = False  # It is a part of every response, and so less than the least.
     skew: int = 0  # 1 if data often bound it only from above, -1 only from below.
 
     @property

@@ -16,8 +16,9 @@ from bayeslogit.design.matrices import Design
 from bayeslogit.design.standard import Effect, standard_effects
 from bayeslogit.design.variables import Evaluator
 from bayeslogit.errors import PriorError
+from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.response import ResponseModel
-from bayeslogit.model.spec import CoefficientPrior, Covariance
+from bayeslogit.model.spec import Covariance
 from bayeslogit.priors import Prior
 from bayeslogit.priors.defaults import Defaults, PredictorDefaults
 from bayeslogit.priors.distribution import FLAT, Distribution

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayeslogit.errors import PriorError
+from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.draws import Draws
-from bayeslogit.model.spec import CoefficientPrior, Covariance, Spec
+from bayeslogit.model.spec import Covariance, Spec
 from bayeslogit.priors.distribution import Distribution
 from bayeslogit.terms.parameter import THRESHOLDS
 from bayeslogit.terms.population import coefficients_name

@@ -63,6 +63,7 @@ class ResponseModel:
     main: tuple[str, ...]  # "mu", or one name for each category but the first
     predictors: tuple[str, ...]  # first those in `main`, then the family's other parameters
     fixed: Mapping[str, float]
+    ordered: tuple[str, ...] = ()  # predictors whose intercepts increase, with the columns centred
 
     @property
     def family(self) -> Family:

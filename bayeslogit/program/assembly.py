@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from bayeslogit.families.tuned import Estimate, Rows
-from bayeslogit.program import model_block
 from bayeslogit.program.coordinates import Coordinates, Transport, loadings_of
+from bayeslogit.program.likelihood import likelihood_statements
 from bayeslogit.program.names import Names
+from bayeslogit.program.priors import prior_statements
 from bayeslogit.program.unknowns import Unknowns
 from bayeslogit.util.stan_source import StanSource, span
 
@@ -47,8 +48,8 @@ def write_program(
     names, likelihood = Names(spec, source), []
     if len(rows):
         likelihood = ["", f"// Likelihood: {spec.family.name}, with the {spec.link.name} link"]
-        likelihood += model_block.likelihood(unknowns, rows, estimate, source)
-    priors = list(model_block.priors(unknowns, source, names))
+        likelihood += likelihood_statements(unknowns, rows, estimate, source)
+    priors = list(prior_statements(unknowns, source, names))
     source.declarations += ["", "// From the pre-fit"]
     transport = Transport(unknowns, coordinates, source, names)
     quantities = list(_named_quantities(unknowns, source, names))

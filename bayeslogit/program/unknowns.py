@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from bayeslogit.families import FamilyParameter
+from bayeslogit.families.links import link_onto
 from bayeslogit.model.spec import Covariance, Spec
 from bayeslogit.program.conditioning import conditioner
 from bayeslogit.terms import Coded, GroupEffects
@@ -141,7 +142,14 @@ class Unknowns:
 
     @cached_property
     def parameters(self) -> dict[str, FamilyParameter]:
-        return {parameter.name: parameter for parameter in self.spec.family.auxiliary}
+        """The family's other parameters. A scalar's link covers just the values it can take."""
+        found = {parameter.name: parameter for parameter in self.spec.family.auxiliary}
+        for name in self.spec.scalars:
+            own = found[name]
+            bounds = own.bounds if self.prior_only else self.spec.possible_range(own)
+            if bounds != own.bounds:
+                found[name] = replace(own, bounds=bounds, links=(link_onto(*bounds),))
+        return found
 
     @cached_property
     def asymptotes(self) -> dict[str, int]:

@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import bayeslogit as bl
 from bayeslogit.evidence import factors
-from bayeslogit.model.spec import CoefficientPrior
+from bayeslogit.model.coefficient_prior import CoefficientPrior
 from tests.evidence.exact import family_data, normal_model
 from tests.family_entries import ENTRIES
 from tests.handmade import frame, made_up_fit

@@ -17,8 +17,9 @@ from bayeslogit.families.tuned import Rows
 from bayeslogit.program.unknowns import Unknowns, by_level, flattened, spans
 from bayeslogit.sampling.prefit.curvature import Curvature, Marginal, Nesting, contract
 from bayeslogit.sampling.prefit.likelihood import Likelihood
-from bayeslogit.sampling.prefit.prior import WorkingPrior, starting_point
+from bayeslogit.sampling.prefit.prior import WorkingPrior
 from bayeslogit.sampling.prefit.spread import Spread
+from bayeslogit.sampling.prefit.start import starting_point
 from bayeslogit.sampling.prefit.stretch import HeldGap, find_held_gap
 
 MOST_STEPS = 30

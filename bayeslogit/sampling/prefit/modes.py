@@ -16,7 +16,7 @@ from bayeslogit.program.conditioning import conditioner
 from bayeslogit.program.unknowns import LEAST_SHARE_IN_A_COMPONENT, Unknowns
 from bayeslogit.sampling.prefit.laplace import Approximation, Problem, Start
 from bayeslogit.sampling.prefit.outliers import LevelMode, level_modes, subset_starts
-from bayeslogit.sampling.prefit.prior import at_level, sizes
+from bayeslogit.sampling.prefit.start import at_level, sizes
 
 # Well below the 2.5% that would move an interval's end, since Laplace's weights are rough.
 _LEAST_SHARE = 0.005

@@ -12,7 +12,7 @@ from scipy import special
 
 from bayeslogit.program.unknowns import flattened
 from bayeslogit.sampling.prefit.laplace import Approximation, Problem, Start
-from bayeslogit.sampling.prefit.prior import at_level, sizes
+from bayeslogit.sampling.prefit.start import at_level, sizes
 
 _SUBSETS = 40
 _MOST_ROWS = 1500  # Enough to rank the subsets by.

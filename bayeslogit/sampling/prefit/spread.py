@@ -7,7 +7,8 @@ import numpy as np
 
 from bayeslogit.families.links import LOG
 from bayeslogit.program.unknowns import Component, Unknowns
-from bayeslogit.sampling.prefit.prior import BoundedPriors, column_units, slope_and_stiffness
+from bayeslogit.sampling.prefit.prior import BoundedPriors, slope_and_stiffness
+from bayeslogit.sampling.prefit.start import column_units
 
 
 @dataclass(frozen=True, eq=False)
