@@ -47,7 +47,7 @@ class Evidence:
         self._known: dict[tuple[bytes, bool], Integral] = {}
 
     def _integral(self, prior: CoefficientPrior, *, patient: bool = True) -> Integral:
-        key = b"".join(values.tobytes() for values in vars(prior).values()), patient
+        key = prior.key, patient
         if key not in self._known:
             self._known[key] = marginal(self._model, prior, self._settings, patient=patient)
         return self._known[key]

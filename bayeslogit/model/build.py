@@ -108,6 +108,8 @@ def _with_priors(
         law = stated.distribution if stated else (single_defaults or {}).get(target.names[0])
         if law == FLAT and target.class_ == "cor":
             law = Distribution("lkj", (1.0,))
+        if law == FLAT and target.is_simplex:
+            law = Distribution("dirichlet", (1.0,))
         if law is not None:
             given |= dict.fromkeys(target.names, law)
     joined = with_categories_joined(model.blocks, model.main, given)

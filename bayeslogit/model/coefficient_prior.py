@@ -1,11 +1,16 @@
 """The joint prior on all coefficients and thresholds, as numbers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from bayeslogit.priors.distribution import FLAT, Distribution
+
 _BINS = 100  # of a variance, for each unit of its log
+_STAND_IN_DF = 7.0  # near to a logistic distribution
 _TINY = 1e-200  # Keeps a product of chances from rounding to zero.
 
 
@@ -16,6 +21,7 @@ class CoefficientPrior:
     `matrix` turns those into as many values, each with its Student's t. Infinite degrees of freedom
     make that normal, and an infinite scale flat. Values in one batch are multivariate t, and
     batches are independent. A threshold's row, and a flat one, stands at its parameter's place.
+    So does a row with a law of its own, for which the t only says roughly where it lies.
     Any rows beyond the square are pins: they multiply the prior by their own densities.
     """
 
@@ -24,12 +30,45 @@ class CoefficientPrior:
     centre: np.ndarray
     scale: np.ndarray
     batches: np.ndarray
+    laws: Mapping[int, Distribution] = field(default_factory=dict)  # those that are not a whole t
+
+    @classmethod
+    def of(
+        cls, matrix: np.ndarray, laws: Sequence[Distribution], batches: np.ndarray
+    ) -> "CoefficientPrior":
+        df, centre, scale = np.reshape(list(map(_nearest_student, laws)), (len(laws), 3)).T
+        own = {row: law for row, law in enumerate(laws) if law.is_bounded or not law.law.as_student}
+        return cls(matrix, df, centre, scale, batches, own)
+
+    def law(self, row: int) -> Distribution:
+        """Return the distribution of one value."""
+        df, *rest = map(float, (self.df[row], self.centre[row], self.scale[row]))
+        if row in self.laws or np.isinf(self.scale[row]):
+            return self.laws.get(row, FLAT)
+        if np.isinf(df):
+            return Distribution("normal", tuple(rest))
+        return Distribution("student_t", (df, *rest))
+
+    @cached_property
+    def is_student(self) -> np.ndarray:
+        """A mask of the rows that have no law of their own."""
+        return ~np.isin(np.arange(len(self.matrix)), list(self.laws))
+
+    @property
+    def key(self) -> bytes:
+        """It differs between any two priors."""
+        arrays = self.matrix, self.df, self.centre, self.scale, self.batches
+        return b"".join(values.tobytes() for values in arrays) + repr(self.laws).encode()
 
     def log_density(self, coefficients: np.ndarray) -> np.ndarray:
         """Return it up to a constant, for values on the last axis."""
-        squares = ((coefficients @ self.matrix.T - self.centre) / self.scale) ** 2
+        values = coefficients @ self.matrix.T
+        squares = ((values - self.centre) / self.scale) ** 2
         total = np.zeros(squares.shape[:-1])
-        for batch in np.unique(self.batches):
+        for row, law in self.laws.items():
+            # Rounding can carry a value past its bound.
+            total += 2 * law.log_density(np.clip(values[..., row], *law.range()))
+        for batch in np.unique(self.batches[self.is_student]):
             own = self.batches == batch
             df, distance = self.df[own][0], squares[..., own].sum(axis=-1)
             total -= distance if np.isinf(df) else (df + own.sum()) * np.log1p(distance / df)
@@ -39,13 +78,14 @@ class CoefficientPrior:
     def log_constant(self) -> float:
         """What `log_density` leaves out. A flat row has a density of 1."""
         first, size = np.unique(self.batches, return_index=True, return_counts=True)[1:]
-        df, is_proper = self.df[first], np.isfinite(self.scale[first])
+        df, is_proper = self.df[first], np.isfinite(self.scale[first]) & self.is_student[first]
         with np.errstate(invalid="ignore"):
             student = special.gammaln(size / 2) - special.betaln(df / 2, size / 2)
             each = np.where(np.isinf(df), 0, student - size / 2 * np.log(df / 2))
         each -= size * np.log(self.scale[first] * np.sqrt(2 * np.pi))
         square = self.matrix[: self.matrix.shape[1]]
-        return float(each[is_proper].sum() + np.linalg.slogdet(square)[1])
+        masses = sum(law.log_mass() for law in self.laws.values())
+        return float(each[is_proper].sum() + np.linalg.slogdet(square)[1] - masses)
 
     def log_density_of_sum(self, weights: np.ndarray, at: float) -> float:
         """Return that of a weighted sum of values which are each alone in their batch."""
@@ -64,13 +104,18 @@ class CoefficientPrior:
 
     def pinned(self, rows: np.ndarray, at: np.ndarray, width: np.ndarray) -> "CoefficientPrior":
         """Return it times narrow normal densities, which hold combinations at these values."""
-        return CoefficientPrior(
-            np.vstack([self.matrix, rows]),
-            np.append(self.df, np.full(len(rows), np.inf)),
-            np.append(self.centre, at),
-            np.append(self.scale, width),
-            np.append(self.batches, len(self.batches) + np.arange(len(rows))),
+        return replace(
+            self,
+            matrix=np.vstack([self.matrix, rows]),
+            df=np.append(self.df, np.full(len(rows), np.inf)),
+            centre=np.append(self.centre, at),
+            scale=np.append(self.scale, width),
+            batches=np.append(self.batches, len(self.batches) + np.arange(len(rows))),
         )
+
+
+def _nearest_student(law: Distribution) -> tuple[float, float, float]:
+    return law.as_student if law.law.as_student else (_STAND_IN_DF, *law.location_and_scale)
 
 
 def _mixing_variances(df: float) -> tuple[np.ndarray, np.ndarray]:

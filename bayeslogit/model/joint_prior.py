@@ -87,8 +87,7 @@ class JointPrior:
                 centres = np.repeat(location * whitener.sum(axis=1), len(effect.contrasts))
                 for place, centre in zip(places, centres, strict=True):
                     laws[place] = law.moved(centre, scale)
-        df, centre, scale = np.reshape([law.as_student for law in laws if law], (size, 3)).T
-        return CoefficientPrior(matrix, df, centre, scale, batches)
+        return CoefficientPrior.of(matrix, [law for law in laws if law], batches)
 
     @cached_property
     def thresholds(self) -> tuple[Distribution, ...]:
@@ -265,10 +264,15 @@ class JointPrior:
             slope = slope.moved(0, np.hypot(slope.arguments[-1], base.level.arguments[-2]))
         for effect in effects:
             law = base.level if effect.is_level else slope
-            if np.isfinite(law.as_student[0]):
+            count = len(predictors) * len(effect.contrasts)
+            if count > 1 and not law.law.as_student:
+                # Only a t is spherical. This one has a logistic's variance and kurtosis.
+                *_, location, scale = law.arguments
+                law = Distribution("student_t", (9.0, location, 1.6 * scale))
+            if law.law.as_student and np.isfinite(law.as_student[0]):
                 # With only 3, many contrasts would make a funnel of their shared scale.
                 df, *rest = law.as_student
-                df += len(predictors) * len(effect.contrasts) - 1
+                df += count - 1
                 law = Distribution("student_t", (df, *rest))
             yield effect, law
 

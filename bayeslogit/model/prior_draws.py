@@ -62,7 +62,9 @@ def _standard_values(prior: CoefficientPrior, rng: np.random.Generator, draws: i
     df = np.where(np.isinf(prior.df), 1, prior.df)
     precision = np.where(np.isinf(prior.df), 1, rng.chisquare(df, (draws, len(df))) / df)
     noise = rng.standard_normal(precision.shape) / np.sqrt(precision[:, prior.batches])
-    return prior.centre + prior.scale * noise
+    values = prior.centre + prior.scale * noise
+    values[:, list(prior.laws)] = _draw_each(list(prior.laws.values()), rng, (draws,))
+    return values
 
 
 def _thresholds(priors: Sequence[Distribution], rng: np.random.Generator, draws: int) -> np.ndarray:

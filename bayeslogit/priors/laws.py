@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 Function = Callable[..., np.ndarray]  # of values or probabilities, and then the law's arguments
+SIGNED = ("location", "lower end", "upper end", "value")
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,20 @@ class Law:
     """A named distribution, with its arguments still open."""
 
     name: str
-    arguments: tuple[str, ...]  # In Stan's order. All but a location must be above zero.
-    support: tuple[float, float] | None  # None: it is of a correlation matrix.
+    arguments: tuple[str, ...]  # In Stan's order. Those not in `SIGNED` must be above zero.
+    support: tuple[float, float] | None  # None: it is of a correlation matrix or a simplex.
+    ends: Callable[..., tuple[float, float]] | None = None  # if the arguments narrow the support
+    is_of_simplex: bool = False  # Its argument is given once for all shares, or once for each.
     stan: str | None  # None: it adds nothing to the log density.
     log_density: Function  # Normalised, within the support.
     tails: tuple[Tail, Tail] | None = None  # The lower and the upper.
     # If it is a Student's t: its degrees of freedom, location and scale.
     as_student: Callable[..., tuple[float, float, float]] | None = None
     synonyms: tuple[str, ...] = ()
+
+    def takes(self, count: int) -> bool:
+        """Whether it can have that many arguments."""
+        return count > 0 if self.is_of_simplex else count == len(self.arguments)
 
 
 def _normal_log_density(x: np.ndarray, centre: float, scale: float) -> np.ndarray:
@@ -54,6 +61,17 @@ def _lkj_log_density(matrix: np.ndarray, shape: float) -> np.ndarray:
     each = shape + (counts - 1) / 2
     constant = counts @ ((2 * each - 1) * np.log(2) + special.betaln(each, each))
     return (shape - 1) * np.linalg.slogdet(matrix)[1] - constant
+
+
+def _logistic_log_density(x: np.ndarray, centre: float, scale: float) -> np.ndarray:
+    distance = np.abs(x - centre) / scale
+    return -distance - 2 * np.log1p(np.exp(-distance)) - np.log(scale)
+
+
+def _dirichlet_log_density(shares: np.ndarray, *concentrations: float) -> np.ndarray:
+    each = np.broadcast_to(concentrations, shares.shape[-1:])
+    constant = special.gammaln(each).sum() - special.gammaln(each.sum())
+    return special.xlogy(each - 1, shares).sum(axis=-1) - constant
 
 
 def _with_first(law: Law, first: float, name: str) -> Law:
@@ -88,6 +106,13 @@ def _normal_tail(sign: int, forth: Function = np.asarray, back: Function = np.as
     )
 
 
+def _logistic_tail(sign: int) -> Tail:
+    return Tail(
+        lambda x, centre, scale: special.expit(sign * (x - centre) / scale),
+        lambda p, centre, scale: centre + sign * scale * special.logit(p),
+    )
+
+
 _STUDENT = Law(
     name="student_t",
     arguments=("degrees of freedom", "location", "scale"),
@@ -108,6 +133,34 @@ _NORMAL = Law(
 )
 _CAUCHY = replace(
     _with_first(_STUDENT, 1.0, "cauchy"), as_student=lambda centre, scale: (1.0, centre, scale)
+)
+_LOGISTIC = Law(
+    name="logistic",
+    arguments=("location", "scale"),
+    support=(-np.inf, np.inf),
+    stan="logistic",
+    log_density=_logistic_log_density,
+    tails=(_logistic_tail(1), _logistic_tail(-1)),
+)
+_UNIFORM = Law(
+    name="uniform",
+    arguments=("lower end", "upper end"),
+    support=(-np.inf, np.inf),
+    ends=lambda low, high: (low, high),
+    stan=None,
+    log_density=lambda x, low, high: np.full_like(x, -np.log(high - low)),
+    tails=(
+        Tail(lambda x, a, b: (x - a) / (b - a), lambda p, a, b: a + p * (b - a)),
+        Tail(lambda x, a, b: (b - x) / (b - a), lambda p, a, b: b - p * (b - a)),
+    ),
+)
+_CONSTANT = Law(
+    name="constant",
+    arguments=("value",),
+    support=(-np.inf, np.inf),
+    ends=lambda value: (value, value),
+    stan=None,
+    log_density=lambda x, value: np.zeros_like(x),
 )
 _GAMMA = Law(
     name="gamma",
@@ -175,6 +228,14 @@ _LKJ = Law(
     log_density=_lkj_log_density,
     synonyms=("lkj_corr_cholesky", "lkj_corr"),
 )
+_DIRICHLET = Law(
+    name="dirichlet",
+    arguments=("concentration",),
+    support=None,
+    is_of_simplex=True,
+    stan="dirichlet",
+    log_density=_dirichlet_log_density,
+)
 _FLAT = Law(
     name="flat",
     arguments=(),
@@ -187,8 +248,8 @@ _FLAT = Law(
 LAWS = {
     law.name: law
     for law in (
-        *(_STUDENT, _NORMAL, _CAUCHY),
+        *(_STUDENT, _NORMAL, _CAUCHY, _LOGISTIC),
         *(_EXPONENTIAL, _GAMMA, _INVERSE_GAMMA, _LOGNORMAL, _BETA),
-        *(_LKJ, _FLAT),
+        *(_UNIFORM, _CONSTANT, _LKJ, _DIRICHLET, _FLAT),
     )
 }

@@ -22,6 +22,7 @@ class Target:
     dpar: str | None = None
     main: bool = True  # A prior without `dpar` reaches it.
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    is_simplex: bool = False  # It is shares that add up to one.
 
     def takes(self, prior: Prior) -> bool:
         return (
@@ -41,13 +42,14 @@ class Target:
     @property
     def allowed(self) -> tuple[str, ...]:
         """The distributions whose support covers its range."""
-        if self.class_ == "cor":
-            return tuple(law.name for law in LAWS.values() if not (law.support and law.stan))
+        if self.class_ == "cor" or self.is_simplex:
+            return "dirichlet" if self.is_simplex else "lkj", "flat"
         low, high = self.bounds
         return tuple(
             law.name
             for law in LAWS.values()
             if law.support and law.support[0] <= low and high <= law.support[1]
+            if not law.ends or (law.name == "uniform" and self.names == (self.class_,))
         )
 
 
@@ -89,6 +91,7 @@ def _closeness(prior: Prior) -> tuple[bool, ...]:
 def _check_support(prior: Prior, target: Target) -> None:
     if prior.distribution.name not in target.allowed:
         low, high = (-1, 1) if target.class_ == "cor" else target.bounds
+        low, high = (0, 1) if target.is_simplex else (low, high)
         raise PriorError(
             f"{prior} does not suit {target.names[0]}, which ranges from {low:g} to {high:g}. "
             f"Choose one of: {', '.join(target.allowed)}."

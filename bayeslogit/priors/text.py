@@ -1,13 +1,15 @@
 """Reading a prior as the user writes it."""
 
+import math
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import cycle
 
 from bayeslogit.errors import FormulaError, PriorError
 from bayeslogit.formula import Call, Name, parse_expression
 from bayeslogit.formula.arithmetic import constant_value
 from bayeslogit.priors.distribution import Distribution
-from bayeslogit.priors.laws import LAWS
+from bayeslogit.priors.laws import LAWS, SIGNED
 
 _SYNONYMS = {synonym: law.name for law in LAWS.values() for synonym in law.synonyms}
 
@@ -96,11 +98,18 @@ def _read(text: str) -> Distribution:
     if name not in LAWS:
         known = ", ".join(LAWS)
         raise tree.place.error(f"There is no distribution {name!r}. Choose one of: {known}.")
-    roles = LAWS[name].arguments
-    if len(tree.arguments) != len(roles) or tree.keywords:
-        raise tree.place.error(f"Write it as {name}({', '.join(roles)}), with numbers in order.")
-    arguments = tuple(map(constant_value, tree.arguments))
-    for role, argument, node in zip(roles, arguments, tree.arguments, strict=True):
-        if role != "location" and argument <= 0:
+    law, nodes = LAWS[name], tree.arguments
+    if law.is_of_simplex and len(nodes) == 1:
+        only = nodes[0]
+        if isinstance(only, Call) and only.function == "c" and not only.keywords:
+            nodes = only.arguments
+    if not law.takes(len(nodes)) or tree.keywords:
+        form = f"{name}({', '.join(law.arguments)})"
+        raise tree.place.error(f"Write it as {form}, with numbers in order.")
+    arguments = tuple(map(constant_value, nodes))
+    for role, argument, node in zip(cycle(law.arguments), arguments, nodes):
+        if role not in SIGNED and argument <= 0:
             raise node.place.error(f"The {role} of {name} must be above zero.")
+    if name == "uniform" and not 0 < arguments[1] - arguments[0] < math.inf:
+        raise tree.place.error("The lower end of uniform must be below its upper end.")
     return Distribution(name, arguments)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from bayeslogit.families.links import LOG
 from bayeslogit.program.names import Names
 from bayeslogit.program.unknowns import Component, Unknowns, spans
 from bayeslogit.util.stan_source import StanSource, number, span
@@ -126,11 +127,18 @@ class Transport:
         self._add(f"theta = {self._data('basis', self.map.basis)} * q[1:{size}];")
         self.log_constant += np.linalg.slogdet(self.map.basis)[1]
         if at is not None:
-            self._add(f"real sigma_ratio = exp(-theta[{at + 1}]);  // the pre-fit's, over this one")
+            log_ratio = f"theta[{at + 1}]"
+            (name,) = (name for name, place in self.unknowns.scalars.items() if place == at)
+            link = self.unknowns.parameters[name].link
+            if link is not LOG:
+                usual = self.map.origin[at]
+                sigma = link.stan.format(f"({log_ratio} + ({number(usual)}))")
+                log_ratio = f"log({sigma} / {number(float(link.inverse(usual)))})"
+            self._add(f"real sigma_ratio = exp(-{log_ratio});  // the pre-fit's, over this one")
             if (main := self.unknowns.coefficients[self.unknowns.main[0]]).stop:
                 self._add(
                     f"{span('theta', main)} = {span('theta', main)} / sigma_ratio;",
-                    f"log_jacobian += {main.stop} * theta[{at + 1}];",
+                    f"log_jacobian += {main.stop} * {log_ratio};",
                 )
         self._add(f"theta += {self._data('origin', self.map.origin)};")
 

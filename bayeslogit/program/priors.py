@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from bayeslogit.model.coefficient_prior import CoefficientPrior
-from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.distribution import Distribution
 from bayeslogit.program.names import Names
 from bayeslogit.program.unknowns import Unknowns
 from bayeslogit.util.stan_source import StanSource, commented, number, span
@@ -30,21 +30,13 @@ def prior_statements(unknowns: Unknowns, source: StanSource, names: Names) -> It
 
 
 def _statement(variable: str, law: Distribution, about: str = "") -> str:
-    if law == FLAT:
-        return f"// {variable} is flat{about and ': '}{about}"
+    if law.stan is None:
+        return f"// {variable} is {law}{about and ': '}{about}"
     return commented(f"{variable} ~ {law.stan};", about)
 
 
 def _some(vector: str, place: slice) -> str:
     return f"{vector}[{place.stop}]" if place.stop - place.start == 1 else span(vector, place)
-
-
-def _student(df: float, centre: float, scale: float) -> Distribution:
-    if np.isinf(scale):
-        return FLAT
-    if np.isinf(df):
-        return Distribution("normal", (centre, scale))
-    return Distribution("student_t", (df, centre, scale))
 
 
 def _runs(values: Iterable[object]) -> Iterator[slice]:
@@ -68,7 +60,7 @@ def _coefficient_priors(
     size = len(prior.matrix)
     is_alone = np.bincount(prior.batches, minlength=size)[prior.batches] == 1
     is_plain = is_alone & (prior.matrix == np.eye(size, len(names))).all(axis=1)
-    laws = list(map(_student, prior.df, prior.centre, prior.scale))
+    laws = list(map(prior.law, range(size)))
     for place in _runs([law if plain else None for law, plain in zip(laws, is_plain, strict=True)]):
         if is_plain[place.start]:
             yield _statement(_some("b", place), laws[place.start], about(np.arange(size)[place]))

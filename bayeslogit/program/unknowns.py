@@ -1,5 +1,6 @@
 """Where each of a model's unknowns stands in the vectors theta and u, and what it multiplies."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -7,7 +8,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 from scipy import linalg, sparse
 
-from bayeslogit.families import FamilyParameter
+from bayeslogit.errors import PriorError
+from bayeslogit.families import Conditional, Family, FamilyParameter
 from bayeslogit.families.links import link_onto
 from bayeslogit.model.spec import Covariance, Spec
 from bayeslogit.program.conditioning import conditioner
@@ -21,6 +23,14 @@ LEAST_SHARE_IN_A_COMPONENT = 0.05
 def spans(sizes: list[int], start: int = 0) -> list[slice]:
     """Return consecutive slices of these sizes."""
     return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=start))]
+
+
+def well_within(value: float, low: float, high: float) -> float:
+    """Return a positive quantity's value, or the nearest that is clear of the ends of a range."""
+    margins = (
+        min(abs(end) / 10, (high - low) / 4) if np.isfinite(end) else 0 for end in (low, high)
+    )
+    return float(np.clip(value, low + next(margins), high - next(margins)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +117,7 @@ class Unknowns:
     spec: Spec
     components: tuple[Component, ...]  # A component follows those that it is nested in.
     prior_only: bool
+    constants: Mapping[str, float]  # the scalars whose priors leave them one value
 
     @classmethod
     def of(cls, spec: Spec, *, prior_only: bool = False) -> "Unknowns":
@@ -123,7 +134,12 @@ class Unknowns:
             for block in sorted(spec.blocks, key=lambda block: len(block.levels))
             for covariance in spec.covariances[block]
         )
-        return cls(spec, components, prior_only)
+        # The pre-fit and the likelihood treat a constant as they do `sigma = 1` in the formula.
+        constants = {n: law.arguments[0] for n, law in spec.scalars.items() if law.is_constant}
+        scalars = {name: law for name, law in spec.scalars.items() if name not in constants}
+        spec = replace(spec, scalars=scalars, fixed={**spec.fixed, **constants})
+        family = _informed_on(cls(spec, components, prior_only, constants).parameters, spec.family)
+        return cls(replace(spec, family=family), components, prior_only, constants)
 
     @cached_property
     def coefficients(self) -> dict[str, slice]:
@@ -144,11 +160,20 @@ class Unknowns:
     def parameters(self) -> dict[str, FamilyParameter]:
         """The family's other parameters. A scalar's link covers just the values it can take."""
         found = {parameter.name: parameter for parameter in self.spec.family.auxiliary}
-        for name in self.spec.scalars:
+        for name, law in self.spec.scalars.items():
             own = found[name]
-            bounds = own.bounds if self.prior_only else self.spec.possible_range(own)
-            if bounds != own.bounds:
-                found[name] = replace(own, bounds=bounds, links=(link_onto(*bounds),))
+            possible = own.bounds if self.prior_only else self.spec.possible_range(own)
+            low, high = law.range(*possible)
+            if not low < high:
+                raise PriorError(
+                    f"With these data {name} must lie between {possible[0]:g} and {possible[1]:g}, "
+                    f"where its prior, {law}, has no mass. Choose another prior."
+                )
+            if (low, high) != own.bounds:
+                unit = self.unit**own.is_scale
+                typical = well_within(own.typical * unit, low, high) / unit
+                links = (link_onto(low, high),)
+                found[name] = replace(own, bounds=(low, high), links=links, typical=typical)
         return found
 
     @cached_property
@@ -246,6 +271,24 @@ class Unknowns:
                 root.append((predictor.X - self._centres[name]) / self.unit_of(name))
             found[name] = conditioner(np.vstack(root), _LEAST_SHARE_IN_THETA)
         return found
+
+
+def _informed_on(parameters: Mapping[str, FamilyParameter], family: Family) -> Family:
+    """Return the family with its information on the scales of these parameters' links."""
+    stated = family.information
+    if stated is None or all(parameters[one.name] is one for one in family.auxiliary):
+        return family
+
+    def information(at: Conditional) -> tuple[np.ndarray | float, ...]:
+        found = list(stated(at))
+        for place, own in enumerate(family.auxiliary, start=len(found) - len(family.auxiliary)):
+            if (link := parameters[own.name].link) is not own.link:
+                value = at.parameters[own.name]
+                new, old = (one.log_derivative(one.apply(value)) for one in (link, own.link))
+                found[place] = found[place] * np.exp(2 * (new - old))
+        return tuple(found)
+
+    return replace(family, information=information)
 
 
 def by_level(effects: np.ndarray, component: Component) -> np.ndarray:

@@ -38,22 +38,15 @@ def log_prior_constant(spec: Spec) -> float:
     total = spec.coefficient_prior.log_constant - _log_chance_of_order(spec.threshold_priors)
     for parameter in spec.family.auxiliary:
         if parameter.name in spec.scalars:
-            total -= _log_mass(spec.scalars[parameter.name], *parameter.bounds)
+            total -= spec.scalars[parameter.name].log_mass(*parameter.bounds)
     for block, covariances in spec.covariances.items():
         for covariance in covariances:
             size = len(covariance.sd_priors)
             total -= len(block.levels) * size * np.log(2 * np.pi) / 2
-            total -= sum(_log_mass(law, 0, np.inf) for law in covariance.sd_priors)
+            total -= sum(law.log_mass(0) for law in covariance.sd_priors)
             if covariance.cor_prior:
                 total += float(covariance.cor_prior.log_density(np.eye(size)))
     return total
-
-
-def _log_mass(law: Distribution, low: float, high: float) -> float:
-    if law == FLAT:
-        return float(np.log(high - low)) if np.isfinite(high - low) else 0.0
-    (mass,) = law.masses(np.array([low, high]))
-    return _log_of(mass, f"The prior {law} has almost no mass from {low:g} to {high:g}")
 
 
 def _log_chance_of_order(laws: Sequence[Distribution]) -> float:

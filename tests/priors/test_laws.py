@@ -16,6 +16,8 @@ SCIPY = {
     "student_t(3, 1, 2.5)": stats.t(3, 1, 2.5),
     "normal(-1, 0.5)": stats.norm(-1, 0.5),
     "cauchy(0.5, 2)": stats.cauchy(0.5, 2),
+    "logistic(-1, 0.7)": stats.logistic(-1, 0.7),
+    "uniform(-1, 1.5)": stats.uniform(-1, 2.5),
     "exponential(4)": stats.expon(scale=1 / 4),
     "gamma(2, 0.1)": stats.gamma(2, scale=10),
     "gamma(1, 2)": stats.expon(scale=1 / 2),
@@ -28,7 +30,38 @@ SCIPY = {
 
 
 def test_every_law_is_checked():
-    assert {read_distribution(text).name for text in SCIPY} == LAWS.keys() - {"lkj", "flat"}
+    others = {"lkj", "flat", "constant", "dirichlet"}
+    assert {read_distribution(text).name for text in SCIPY} == LAWS.keys() - others
+
+
+@pytest.mark.parametrize(
+    ("text", "each"),
+    [
+        ("dirichlet(2)", [2, 2, 2]),
+        ("dirichlet(1, 2, 4)", [1, 2, 4]),
+        ("dirichlet(c(1, 2, 4))", [1, 2, 4]),
+    ],
+)
+def test_dirichlet_has_one_concentration_or_one_for_each_share(text, each):
+    shares = np.array([0.2, 0.3, 0.5])
+    assert read_distribution(text).log_density(shares) == pytest.approx(
+        stats.dirichlet(each).logpdf(shares)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("dirichlet(c(1, 0))", "above zero"),
+        ("dirichlet()", "Write it as"),
+        ("uniform(1, 1)", "below its upper end"),
+        ("logistic(0, -1)", "above zero"),
+        ("constant(1, 2)", "Write it as"),
+    ],
+)
+def test_impossible_arguments_are_refused(text, fault):
+    with pytest.raises(PriorError, match=fault):
+        read_distribution(text)
 
 
 @pytest.mark.parametrize("text", SCIPY)
