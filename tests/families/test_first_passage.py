@@ -1,7 +1,9 @@
 """The Wiener process's first passage, against long sums in many digits and Stan's own density."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal, localcontext
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special
 
 from bayeslogit.families.first_passage import draw, log_density, mean_time, upper_logit
+from bayeslogit.sampling import engines
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -118,3 +121,66 @@ def test_draws_end_for_any_parameters():
     assert_array_equal(np.sign(found[certain]), np.sign(logit[certain]))
     bad = [(np.nan, 1, 0.5), (np.inf, 1, 0.5), (0, np.inf, 0.5), (1, -1, 0.5), (1, 1, np.nan)]
     assert np.isnan(draw(rng, *np.transpose(bad))).all()
+
+
+# The name of each Stan function, and how it is given the start.
+STAN = {
+    "first_passage_log_density": "rep_vector(q[4], 1)",
+    "first_passage_one_start_log_density": "q[4]",
+}
+
+
+def in_stan(expression, functions=""):
+    """Return the function of q = (t, v, a, w) that gives the expression and its gradient."""
+    code = f"""
+    functions {{ {functions} }}
+    parameters {{ vector[4] q; }}
+    model {{ target += {expression}; }}
+    """
+    return engines.load("embedded", code, {}).log_density
+
+
+@pytest.fixture(scope="module", params=STAN)
+def ours(request):
+    name = request.param
+    text = (Path(__file__).parents[2] / "stan" / f"{name}.stan").read_text()
+    return in_stan(f"sum({name}(q[1:1], q[2:2], q[3:3], {STAN[name]}))", text)
+
+
+def points(scaled, starts):
+    rows = itertools.product(scaled, [(0, 1), (-1.5, 0.6), (6, 2.5)], starts)
+    return np.array([(u * a**2, v, a, w) for u, (v, a), w in rows])
+
+
+def evaluated(function, q):
+    return map(np.array, zip(*map(function, q), strict=True))
+
+
+def test_stan_matches_numpy(ours):
+    def expected(q):
+        return log_density(q[:, 0], False, *q[:, 1:].T)
+
+    scaled = [*np.geomspace(1e-5, 1e3, 33), *np.arange(0.3, 2, 0.05), 0.63, 1.65]
+    q = points(scaled, [0.01, 0.1, 0.3, 0.5, 0.8, 0.99])
+    # Outside the main thread, where any function that needs the tape would crash.
+    with ThreadPoolExecutor(1) as pool:
+        values, gradients = pool.submit(evaluated, ours, q).result()
+    assert_allclose(values, expected(q), rtol=0, atol=1e-9)
+    sizes = np.column_stack([q[:, 0], np.ones(len(q)), q[:, 2], q[:, 3] * (1 - q[:, 3])])
+    for i, axis in enumerate(np.eye(4)):
+        step = 1e-4 * sizes * axis
+        slope = (expected(q + step) - expected(q - step)) / 2e-4
+        assert_allclose(gradients[:, i] * sizes[:, i], slope, rtol=1e-6, atol=1e-6)
+
+
+def test_stan_matches_its_own_wiener_density(ours):
+    # Stan's is for the upper bound, and truncates its series sooner.
+    theirs = in_stan("wiener_lpdf(q[1] + 0.25 | q[3], 0.25, 1 - q[4], -q[2])")
+    q = points(np.geomspace(0.01, 10, 25), [0.1, 0.5, 0.8])
+    for found, expected in zip(evaluated(ours, q), evaluated(theirs, q), strict=True):
+        assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("t", [0.0, -1e-12, -0.1, -5.0, -1e6])
+def test_stan_gives_no_density_before_the_start(ours, t):
+    assert not ours(np.array([t, 1, 1.2, 0.4]))[0] > -np.inf
