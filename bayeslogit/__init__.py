@@ -27,6 +27,7 @@ from bayeslogit.errors import (
     SamplerError,
     StorageError,
 )
+from bayeslogit.families import mixture
 from bayeslogit.fit import (
     BayesFactor,
     Diagnostics,
@@ -98,6 +99,7 @@ __all__ = [
     "load",
     "logit",
     "lrt",
+    "mixture",
     "odds",
     "prior",
     "psychometric",

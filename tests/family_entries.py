@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from bayeslogit.families import Family, find_family
+from bayeslogit.families import Family, Form, find_family
 
 INVERSE_LINKS = {
     "identity": np.asarray,
@@ -127,7 +127,7 @@ ENTRIES = [
         {"guess": 0.1, "lapse": 0},
     ),
     Entry(
-        find_family("psychometric", has_trials=True),
+        find_family("psychometric", Form(has_trials=True)),
         "k1",
         "k1 | trials(n) ~ x + f + (1 | g)",
         _binary,

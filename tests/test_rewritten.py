@@ -9,7 +9,7 @@ import pytest
 
 import bayeslogit as bl
 from bayeslogit.assess.diagnostics import convergence
-from bayeslogit.families import Family, find_family
+from bayeslogit.families import Family, Form, find_family
 from tests.family_entries import BY_NAME, twin
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
@@ -33,7 +33,7 @@ class Analysis:
         if family.has_trials and not self.is_counted:
             family = twin(family)
         elif self.is_counted:  # By weights, if the name has no form with trials.
-            family = find_family(family.name, has_trials=True)
+            family = find_family(family.name, Form(has_trials=True))
         if family.has_trials:
             counts = pd.get_dummies(data.y).groupby([data[n] for n in "xzfg"], observed=True).sum()
             names = list(counts)[:: -1 if family.response.has_success else 1]

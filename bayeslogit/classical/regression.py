@@ -16,7 +16,7 @@ from bayeslogit.errors import BayesLogitError, DataError, DataWarning, FormulaEr
 from bayeslogit.families import FAMILIES
 from bayeslogit.formula.formulas import parse_formulas
 from bayeslogit.model import check_model
-from bayeslogit.model.response import counts_trials
+from bayeslogit.model.response import form_for
 from bayeslogit.util.messages import listing
 from bayeslogit.util.options import known_options
 
@@ -57,13 +57,15 @@ def glm(
     if formulas.main.groups or len(formulas.texts) > 1:
         extra = "group terms, such as (1 | g)" if formulas.main.groups else "second formula"
         raise FormulaError(f"bl.glm takes no {extra}. Fit this model with bl.brm.")
+    if form_for(formulas).additions:
+        raise FormulaError("bl.glm takes no cens(), trunc() or se(). Fit this model with bl.brm.")
     known = {record.name: record for record in FAMILIES if record.classical}
     if family not in list(known):
         raise BayesLogitError(
             f"bl.glm has no family {family!r}. Choose one of {listing(known)}, or see bl.brm's."
         )
     # R's users write "binomial" for single trials too, so the formula chooses between such twins.
-    counted = counts_trials(formulas)
+    counted = form_for(formulas).has_trials
     for twin in known.values():
         if twin.classical is known[family].classical and twin.has_trials == counted:
             family = twin.name

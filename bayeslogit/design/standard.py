@@ -85,6 +85,17 @@ def moments(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return float(mean), float(np.sqrt(variance * _bessel(weights)))
 
 
+def median_and_sd(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """As `moments`. Values that never vary get their own size for an SD, or 1."""
+    below, above = (
+        sign * np.quantile(sign * values, 0.5, weights=weights, method="inverted_cdf")
+        for sign in (1, -1)
+    )
+    median = float(below + above) / 2
+    varies = np.ptp(values[weights > 0]) > 0
+    return median, moments(values, weights)[1] if varies else abs(median) or 1.0
+
+
 def _bessel(weights: np.ndarray) -> float:
     return 1 + 1 / max(weights.sum() - 1, 1)
 

@@ -2,15 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
 from scipy import special
 
 from bayeslogit.families import tuned
-from bayeslogit.families.links import CLOGLOG, LOGIT, PROBIT, ProbabilityLink
-from bayeslogit.families.record import PROBABILITY, Conditional, Family, FamilyParameter, Likelihood
+from bayeslogit.families.links import CLOGLOG, LOG, LOGIT, PROBIT, ProbabilityLink
+from bayeslogit.families.record import (
+    ABOVE_ZERO,
+    PROBABILITY,
+    Conditional,
+    Family,
+    FamilyParameter,
+    Likelihood,
+    log_ways,
+)
 from bayeslogit.families.responses import BINARY, SUCCESSES
+from bayeslogit.families.stan_rows import StanRows
+from bayeslogit.families.tails import Function, Tails, stan_sum
 
 MU = FamilyParameter("mu", (LOGIT, PROBIT, CLOGLOG), PROBABILITY)
 # The priors suit constant stimuli. model/asymptotes.py has those for other designs.
@@ -20,12 +31,23 @@ GUESS = FamilyParameter(
     PROBABILITY,
     includes_lower_bound=True,
     typical=0.03,
+    other_starts=(0.3,),
     prior="beta(1.5, 20)",
     intercept_prior="normal(-3, 1)",
     is_asymptote=True,
     skew=1,
 )
 LAPSE = replace(GUESS, name="lapse")
+PHI = FamilyParameter(
+    "phi",
+    (LOG,),
+    ABOVE_ZERO,
+    typical=5.0,
+    prior="lognormal(2, 2)",
+    intercept_prior="student_t(3, 2, 2)",
+    brms_priors=("gamma(0.01, 0.01)", "student_t(3, 0, 2.5)"),
+    moves_mean=False,
+)
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -55,8 +77,9 @@ def _binary_family(
         if at.trials is None:
             return np.where(y == 1, yes, no)
         misses = at.trials - y
-        ways = -special.betaln(y + 1, misses + 1) - np.log1p(at.trials)
-        return ways + y * np.where(y > 0, yes, 0) + misses * np.where(misses > 0, no, 0)
+        return (
+            log_ways(y, misses) + y * np.where(y > 0, yes, 0) + misses * np.where(misses > 0, no, 0)
+        )
 
     return Family(
         name=name,
@@ -71,7 +94,7 @@ def _binary_family(
     )
 
 
-def _lapsing_rate(at: Conditional) -> np.ndarray:
+def lapsing_rate(at: Conditional) -> np.ndarray:
     guess, lapse = at.parameters["guess"], at.parameters["lapse"]
     return guess + (1 - guess - lapse) * at.link.inverse(at.eta)
 
@@ -92,15 +115,107 @@ BERNOULLI = replace(
     ),
 )
 
-BINOMIAL = replace(BERNOULLI, name="binomial", response=SUCCESSES, counts_independent_events=True)
+
+def _with_tails(family: Family, excess: Function) -> Family:
+    """Give a count of successes its tails. `excess` is by the probability of the count itself."""
+
+    def tail(y: np.ndarray, at: Conditional, *, is_above: bool) -> np.ndarray:
+        trials, total = at.trial_counts, np.array(-np.inf)
+        counted = replace(at, trials=trials)
+        for count in (
+            range(int(y.min()) + 1, trials.max() + 1) if is_above else range(int(y.max()) + 1)
+        ):
+            term = family.log_density(np.minimum(count, trials), counted)
+            is_summed = ((count > y) == is_above) & (count <= trials)
+            total = np.logaddexp(total, np.where(is_summed, term, -np.inf))
+        return total
+
+    def log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+        trials = at.trial_counts
+        return family.log_density(np.minimum(y, trials), replace(at, trials=trials))
+
+    tails = Tails(
+        below=partial(tail, is_above=False),
+        above=partial(tail, is_above=True),
+        excess=lambda y, at: (
+            np.maximum(at.trial_counts - y, 0) * excess(y, at) * np.exp(log_density(y, at))
+        ),
+        stan_below=lambda rows: stan_sum(family.stan_density, rows, 0 * rows.y, rows.y),
+        stan_above=lambda rows: stan_sum(
+            family.stan_density, rows, rows.y + 1, rows.known["trials"]
+        ),
+        least=0,
+        is_discrete=True,
+    )
+    return replace(family, tails=tails)
+
+
+BINOMIAL = _with_tails(
+    replace(BERNOULLI, name="binomial", response=SUCCESSES, counts_independent_events=True),
+    lambda y, at: at.link.inverse(at.eta),
+)
 
 PSYCHOMETRIC = replace(
-    _binary_family("psychometric", _lapsing_log_rates, _lapsing_rate),
+    _binary_family("psychometric", _lapsing_log_rates, lapsing_rate),
     parameters=(MU, GUESS, LAPSE),
-    exceedance=lambda at: at.link.apply(_lapsing_rate(at))[..., None],
+    exceedance=lambda at: at.link.apply(lapsing_rate(at))[..., None],
     stan="bernoulli_lpmf({y} | {guess} + (1 - {guess} - {lapse}) * {mu})",
     tuned=tuned.psychometric,
 )
 
 # The same curve for responses that were counted, `successes | trials(n)`.
 COUNTED_PSYCHOMETRIC = replace(PSYCHOMETRIC, response=SUCCESSES, counts_independent_events=True)
+
+
+# The beta-binomial: each row has a rate of its own, from a beta distribution around `mu`.
+
+
+def beta_shapes(at: Conditional) -> Pair:
+    no, yes = _log_rates(at)
+    return at.parameters["phi"] * np.exp(yes), at.parameters["phi"] * np.exp(no)
+
+
+def stan_shapes(rows: StanRows) -> tuple[str, str]:
+    first = rows.let("first_shape", f"{rows['mu']} .* {rows['phi']}")
+    return first, rows.let("second_shape", f"(1 - {rows['mu']}) .* {rows['phi']}")
+
+
+def _beta_binomial_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+    (a, b), phi, trials = beta_shapes(at), at.parameters["phi"], at.trial_counts
+    rises = [
+        special.gammaln(x + n) - special.gammaln(x)
+        for x, n in ((a, y), (b, trials - y), (phi, trials))
+    ]
+    return log_ways(y, trials - y) + rises[0] + rises[1] - rises[2]
+
+
+def _stan_beta_binomial(rows: StanRows) -> str:
+    hits, trials = rows.y, rows.known["trials"]
+    counts = rows.data("hits", hits), rows.data("misses", trials - hits)
+    rises = [
+        f"lgamma({x} + {n}) - lgamma({x})" for x, n in zip(stan_shapes(rows), counts, strict=True)
+    ]
+    total = f"{trials[0]}" if np.ptp(trials) == 0 else rows.data("trials", trials)
+    whole = f"lgamma({rows['phi']} + {total}) - lgamma({rows['phi']})"
+    return (
+        f"{' + '.join(rises)} - ({whole}) + {rows.data('log_ways', log_ways(hits, trials - hits))}"
+    )
+
+
+BETA_BINOMIAL = _with_tails(
+    Family(
+        name="beta_binomial",
+        response=SUCCESSES,
+        parameters=(MU, PHI),
+        log_density=_beta_binomial_log_density,
+        draw=lambda rng, at: rng.binomial(
+            at.trial_counts, rng.beta(*np.maximum(beta_shapes(at), 1e-300))
+        ),
+        mean=BINOMIAL.mean,
+        log_probabilities=BINOMIAL.log_probabilities,
+        exceedance=BINOMIAL.exceedance,
+        stan=_stan_beta_binomial,
+        has_independent_trials=False,
+    ),
+    lambda y, at: (y + beta_shapes(at)[0]) / at.parameters["phi"],
+)

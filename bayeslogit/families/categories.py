@@ -18,7 +18,7 @@ DISC = FamilyParameter(
 )
 
 
-def _exceedance(at: Conditional) -> np.ndarray:
+def margins(at: Conditional) -> np.ndarray:
     assert at.thresholds is not None
     margins = at.eta[..., None] - at.thresholds[..., None, :]
     return margins * np.asarray(at.parameters["disc"])[..., None]
@@ -28,7 +28,7 @@ def _ordinal_log_probabilities(at: Conditional) -> np.ndarray:
     assert at.thresholds is not None
     ends = np.full((*at.thresholds.shape[:-1], 1), np.inf)
     cuts = np.concatenate([-ends, at.thresholds, ends], axis=-1)
-    gaps = -_exceedance(replace(at, thresholds=cuts))
+    gaps = -margins(replace(at, thresholds=cuts))
     lower, upper = gaps[..., :-1], gaps[..., 1:]
     # Both links are symmetric, so take each difference in the lower tail, where it is accurate.
     log_cdf = cast(ProbabilityLink, at.link).log_cdf
@@ -48,7 +48,7 @@ def draw_categories(rng: np.random.Generator, log_probabilities: np.ndarray) -> 
     return (rng.random((*below.shape[:-1], 1)) > below).sum(axis=-1)
 
 
-def _choice_family(
+def choice_family(
     name: str, response: ResponseType, log_probabilities: Callable[[Conditional], np.ndarray]
 ) -> Family:
     def log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
@@ -62,7 +62,7 @@ def _choice_family(
         draw=lambda rng, at: draw_categories(rng, log_probabilities(at)),
         mean=lambda at: np.exp(log_probabilities(at)),
         log_probabilities=log_probabilities,
-        stan="categorical_logit_lpmf({y} + 1 | {eta})",
+        stan="categorical_logit_lpmf({y} + 1 | {eta}')",
         tuned=tuned.categorical,
     )
 
@@ -75,14 +75,14 @@ def _multinomial_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
 
 
 CUMULATIVE = replace(
-    _choice_family("cumulative", RATING, _ordinal_log_probabilities),
+    choice_family("cumulative", RATING, _ordinal_log_probabilities),
     parameters=(replace(MU, links=(LOGIT, PROBIT)), DISC),
-    exceedance=_exceedance,
+    exceedance=margins,
     stan="cumulative_{link}_lpmf({y} | {disc} * {eta}, {disc} * thresholds)",
     tuned=tuned.cumulative,
 )
 
-CATEGORICAL = _choice_family("categorical", NOMINAL, _nominal_log_probabilities)
+CATEGORICAL = choice_family("categorical", NOMINAL, _nominal_log_probabilities)
 
 MULTINOMIAL = replace(
     CATEGORICAL,

@@ -9,6 +9,8 @@ from bayeslogit.families import tuned
 from bayeslogit.families.links import IDENTITY, LOG, LOG_ABOVE_ONE, Link
 from bayeslogit.families.record import ABOVE_ZERO, Conditional, Family, FamilyParameter, Likelihood
 from bayeslogit.families.responses import POSITIVE, REAL
+from bayeslogit.families.stan_rows import StanRows
+from bayeslogit.families.tails import Function, Tails
 
 MU = FamilyParameter("mu", (IDENTITY,))
 SIGMA = FamilyParameter("sigma", (LOG,), ABOVE_ZERO, moves_mean=False, is_scale=True)
@@ -32,6 +34,44 @@ def _normal_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
 
 def _normal_draw(rng: np.random.Generator, at: Conditional) -> np.ndarray:
     return rng.normal(at.eta, at.parameters["sigma"])
+
+
+def normal_density(z: np.ndarray) -> np.ndarray:
+    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+
+def _normal_tails(transform: Link, excess: Function) -> Tails:
+    def score(y: np.ndarray, at: Conditional) -> np.ndarray:
+        return _standard(transform.apply(y), at)
+
+    def stan_score(rows: StanRows) -> str:
+        y = rows.data("y", transform.apply(rows.y))
+        return rows.let("standard", f"({y} - {rows.eta}) .* inv({rows['sigma']})")
+
+    return Tails(
+        below=lambda y, at: special.log_ndtr(score(y, at)),
+        above=lambda y, at: special.log_ndtr(-score(y, at)),
+        excess=lambda y, at: excess(score(y, at), at),
+        stan_below=lambda rows: f"log_Phis({stan_score(rows)})",
+        stan_above=lambda rows: f"log_Phis(-{stan_score(rows)})",
+        least=float(transform.inverse(np.array(-np.inf))),
+    )
+
+
+def _standard(y: np.ndarray, at: Conditional) -> np.ndarray:
+    return (y - at.eta) / at.parameters["sigma"]
+
+
+def _lognormal_excess(z: np.ndarray, at: Conditional) -> np.ndarray:
+    sigma = at.parameters["sigma"]
+    distance = np.abs(z - sigma / 2)  # Taken in the lower tail, where it keeps its digits.
+    chance = special.ndtr(sigma / 2 - distance) - special.ndtr(-sigma / 2 - distance)
+    return np.exp(at.eta + sigma**2 / 2) * chance
+
+
+def _student_excess(y: np.ndarray, at: Conditional) -> np.ndarray:
+    sigma, nu = at.parameters["sigma"], at.parameters["nu"]
+    return (nu * sigma**2 + (y - at.eta) ** 2) / (nu - 1) * np.exp(_student_log_density(y, at))
 
 
 def _student_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
@@ -74,6 +114,8 @@ GAUSSIAN = Family(
     classical=_least_squares(IDENTITY),
     stan="normal_lpdf({y} | {mu}, {sigma})",
     tuned=tuned.normal,
+    tails=_normal_tails(IDENTITY, lambda z, at: at.parameters["sigma"] * normal_density(z)),
+    takes_se=True,
 )
 
 LOGNORMAL = replace(
@@ -89,6 +131,8 @@ LOGNORMAL = replace(
     classical=_least_squares(LOG),
     stan="lognormal_lpdf({y} | {mu}, {sigma})",
     tuned=tuned.lognormal,
+    tails=_normal_tails(LOG, _lognormal_excess),
+    takes_se=False,
 )
 
 STUDENT = replace(
@@ -103,4 +147,97 @@ STUDENT = replace(
     classical=None,
     stan="student_t_lpdf({y} | {nu}, {mu}, {sigma})",
     tuned=tuned.student,
+    tails=Tails(
+        below=lambda y, at: np.log(special.stdtr(at.parameters["nu"], _standard(y, at))),
+        above=lambda y, at: np.log(special.stdtr(at.parameters["nu"], -_standard(y, at))),
+        excess=_student_excess,
+        stan_below=lambda rows: rows.each("student_t_lcdf({y} | {nu}, {mu}, {sigma})"),
+        stan_above=lambda rows: rows.each("student_t_lccdf({y} | {nu}, {mu}, {sigma})"),
+    ),
+)
+
+
+# The skew normal, by its mean and SD.
+
+ALPHA = FamilyParameter(
+    "alpha",
+    (IDENTITY,),
+    prior="normal(0, 4)",
+    intercept_prior="normal(0, 4)",
+    other_starts=(-2.0, 2.0),
+    moves_mean=False,
+)
+
+
+def _lean(at: Conditional) -> np.ndarray:
+    """Return the mean of the skew normal whose location is 0 and whose scale is 1."""
+    return np.sqrt(2 / np.pi) * at.parameters["alpha"] / np.hypot(1, at.parameters["alpha"])
+
+
+def _omega(at: Conditional) -> np.ndarray:
+    return at.parameters["sigma"] / np.sqrt(1 - _lean(at) ** 2)
+
+
+def _skew_score(y: np.ndarray, at: Conditional) -> np.ndarray:
+    return (y - at.eta) / _omega(at) + _lean(at)
+
+
+def _skew_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+    z, constant = _skew_score(y, at), np.log(_omega(at) * np.sqrt(np.pi / 2))
+    return special.log_ndtr(at.parameters["alpha"] * z) - z**2 / 2 - constant
+
+
+def _skew_draw(rng: np.random.Generator, at: Conditional) -> np.ndarray:
+    (folded, plain), alpha = rng.standard_normal((2, *at.eta.shape)), at.parameters["alpha"]
+    z = (alpha * np.abs(folded) + plain) / np.hypot(1, alpha)
+    return at.eta + _omega(at) * (z - _lean(at))
+
+
+def _skew_chance(y: np.ndarray, at: Conditional, side: int) -> np.ndarray:
+    z = _skew_score(y, at)
+    chance = special.ndtr(-side * z) + 2 * side * special.owens_t(z, at.parameters["alpha"])
+    return np.maximum(chance, 0)
+
+
+def _skew_excess(y: np.ndarray, at: Conditional) -> np.ndarray:
+    z, alpha = _skew_score(y, at), at.parameters["alpha"]
+    beyond = special.ndtr(-np.hypot(1, alpha) * z) - _skew_chance(y, at, 1)
+    return _omega(at) * (2 * normal_density(z) * special.ndtr(alpha * z) + _lean(at) * beyond)
+
+
+def _stan_skew_score(rows: StanRows) -> tuple[str, str]:
+    alpha = rows["alpha"]
+    lean = rows.let("lean", f"sqrt(2 / pi()) * {alpha} ./ sqrt(1 + square({alpha}))")
+    omega = rows.let("omega", f"{rows['sigma']} ./ sqrt(1 - square({lean}))")
+    distance = f"({rows.data('y', rows.y)} - {rows.eta}) .* inv({omega})"
+    return rows.let("standard", f"{distance} + {lean}"), omega
+
+
+def _stan_skew(rows: StanRows) -> str:
+    z, omega = _stan_skew_score(rows)
+    return f"log_Phis({rows['alpha']} .* {z}) - square({z}) / 2 - log({omega} * sqrt(pi() / 2))"
+
+
+def _stan_skew_tail(rows: StanRows, tail: str) -> str:
+    standard = rows.with_value("standard", _stan_skew_score(rows)[0])
+    return standard.each(f"skew_normal_{tail}({{standard}} | 0, 1, {{alpha}})")
+
+
+SKEW_NORMAL = Family(
+    name="skew_normal",
+    response=REAL,
+    parameters=(MU, SIGMA, ALPHA),
+    log_density=_skew_log_density,
+    draw=_skew_draw,
+    mean=lambda at: at.eta,
+    to_link_scale=np.asarray,
+    stan=_stan_skew,
+    tails=Tails(
+        below=lambda y, at: np.log(_skew_chance(y, at, -1)),
+        above=lambda y, at: np.log(_skew_chance(y, at, 1)),
+        excess=_skew_excess,
+        stan_below=lambda rows: _stan_skew_tail(rows, "lcdf"),
+        stan_above=lambda rows: _stan_skew_tail(rows, "lccdf"),
+    ),
+    takes_se=True,
 )

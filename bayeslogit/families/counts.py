@@ -9,6 +9,8 @@ from bayeslogit.families import tuned
 from bayeslogit.families.links import LOG
 from bayeslogit.families.record import ABOVE_ZERO, Conditional, Family, FamilyParameter, Likelihood
 from bayeslogit.families.responses import COUNT
+from bayeslogit.families.stan_rows import StanRows
+from bayeslogit.families.tails import Tails, stan_sum
 
 MU = FamilyParameter("mu", (LOG,), ABOVE_ZERO)
 SHAPE = FamilyParameter(
@@ -89,12 +91,27 @@ def _unbounded_shape(y: np.ndarray, at: Conditional) -> str | None:
     )
 
 
+def _poisson_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
+    return y * at.eta - _rate(at) - special.gammaln(y + 1)
+
+
+def _negbinomial_tail(y: np.ndarray, at: Conditional, side: int) -> np.ndarray:
+    shape = at.parameters["shape"]
+    arguments = (y + 1, shape)[::side]
+    return np.log(special.betainc(*arguments, special.expit(side * (at.eta - np.log(shape)))))
+
+
+def _stan_negbinomial_below(rows: StanRows) -> str:
+    # Stan's own takes 32 microseconds a row, and the embedded engine's main thread.
+    return stan_sum(NEGBINOMIAL.stan_density, rows, np.zeros(len(rows.y)), rows.y)
+
+
 POISSON = Family(
     name="poisson",
     response=COUNT,
     parameters=(MU,),
     counts_independent_events=True,
-    log_density=lambda y, at: y * at.eta - _rate(at) - special.gammaln(y + 1),
+    log_density=_poisson_log_density,
     draw=lambda rng, at: rng.poisson(np.minimum(_rate(at), _LARGEST_RATE)),
     mean=_rate,
     to_link_scale=lambda y: np.log(np.maximum(y, 0.1)),
@@ -102,6 +119,15 @@ POISSON = Family(
     classical=Likelihood(derivatives=_poisson_derivatives, saturated=lambda y, at: np.log(y)),
     stan="poisson_log_lpmf({y} | {eta})",
     tuned=tuned.poisson,
+    tails=Tails(
+        below=lambda y, at: np.log(special.gammaincc(y + 1, _rate(at))),
+        above=lambda y, at: np.log(special.gammainc(y + 1, _rate(at))),
+        excess=lambda y, at: np.exp(at.eta + _poisson_log_density(y, at)),
+        stan_below=lambda rows: rows.each("poisson_lcdf({y} | {mu})", whole=True),
+        stan_above=lambda rows: rows.each("poisson_lccdf({y} | {mu})", whole=True),
+        least=0,
+        is_discrete=True,
+    ),
 )
 
 NEGBINOMIAL = replace(
@@ -120,4 +146,15 @@ NEGBINOMIAL = replace(
     ),
     stan="neg_binomial_2_log_lpmf({y} | {eta}, {shape})",
     tuned=tuned.negbinomial,
+    tails=Tails(
+        below=lambda y, at: _negbinomial_tail(y, at, -1),
+        above=lambda y, at: _negbinomial_tail(y, at, 1),
+        excess=lambda y, at: (
+            (1 + y / at.parameters["shape"]) * np.exp(at.eta + _negbinomial_log_density(y, at))
+        ),
+        stan_below=_stan_negbinomial_below,
+        stan_above=lambda rows: f"log1m_exp({_stan_negbinomial_below(rows)})",
+        least=0,
+        is_discrete=True,
+    ),
 )

@@ -1,5 +1,6 @@
 """The left side of a formula, as a response type reads it and words its refusals."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,9 @@ class LeftSide:
     weights: Node | None
     family_name: str
     can_count: bool  # Whether a family of that name takes trials().
+    known: Mapping[
+        str, Node
+    ]  # the other additions' arguments: dec, cens, y2, lb, ub, se, low, high
 
     @property
     def name(self) -> str:

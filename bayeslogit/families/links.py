@@ -90,6 +90,14 @@ LOG_ABOVE_ONE = replace(
     inverse=lambda eta: 1 + np.exp(eta),
     stan="(1 + exp({}))",
 )
+TAN_HALF = Link(
+    name="tan_half",
+    apply=lambda angle: np.tan(angle / 2),
+    inverse=lambda eta: 2 * np.arctan(eta),
+    log_derivative=lambda eta: np.log(2) - np.log1p(eta**2),
+    stan="(2 * atan({}))",
+    stan_log_derivative="(log(2) - log1p(square({})))",
+)
 LOGIT = ProbabilityLink(
     name="logit",
     apply=special.logit,
@@ -124,7 +132,9 @@ CLOGLOG = ProbabilityLink(
     hazards=_cloglog_hazards,
 )
 
-LINKS = {link.name: link for link in (IDENTITY, LOG, LOG_ABOVE_ONE, LOGIT, PROBIT, CLOGLOG)}
+LINKS = {
+    link.name: link for link in (IDENTITY, LOG, LOG_ABOVE_ONE, TAN_HALF, LOGIT, PROBIT, CLOGLOG)
+}
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,6 @@
 """The types of outcome that a family can describe: how each is checked, coded and labelled."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import ClassVar, Protocol
@@ -38,6 +38,8 @@ class CodedResponse(Protocol):
     def categories(self) -> Categories: ...
     @property
     def trials(self) -> Trials: ...
+    @property
+    def known(self) -> Mapping[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class ResponseType:
     has_categories: ClassVar = False  # Each trial ends in one of a few labelled categories.
     has_trials: ClassVar = False  # A row counts the outcomes of several trials.
     has_success: ClassVar = False  # The mean is the probability of the second of two categories.
+    takes_success: ClassVar = False  # `success=` can choose which of two labels is the second.
+    is_circular: ClassVar = False
     has_thresholds: ClassVar = False  # One between each two categories, and no intercept.
     is_ordered: ClassVar = True  # Of two outcomes, one is the higher.
     mean_by_category: ClassVar = False  # The mean has a last axis of categories.
@@ -84,13 +88,12 @@ class ResponseType:
         self, left: LeftSide, evaluator: Evaluator, categories: Categories, trials: Trials
     ) -> np.ndarray:
         """Return `y`, or refuse values outside the support."""
-        y = _numbers(left, evaluator)
-        require(self.in_support(y), y, left.rule(self.support))
+        y = read_numbers(left, evaluator)
+        valid, remedy = self.in_support(y), CORRECT
+        if (y[~valid] == 0).all():
+            remedy += f" If they are real zeros, choose family='hurdle_{left.family_name}'."
+        require(valid, y, left.rule(self.support), remedy)
         return y
-
-    def join(self, etas: Sequence[np.ndarray]) -> np.ndarray:
-        """Return `Conditional.eta`, given each main linear predictor as (..., rows)."""
-        return etas[0]
 
     def observed(self, coded: CodedResponse, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return the response in the form of the family's mean."""
@@ -111,6 +114,10 @@ class ResponseType:
     def category_counts(self, coded: CodedResponse) -> np.ndarray:
         """Return how often each category was chosen in each row: (rows, categories)."""
         return np.eye(len(coded.categories))[coded.y.astype(int)]
+
+    def choices(self, name: str, categories: Categories) -> Categories:
+        """Label what a family's `log_probabilities` are of."""
+        return categories
 
     def extremes(self, name: str, coded: CodedResponse) -> Iterator[tuple[str, int, np.ndarray]]:
         """Yield each outcome that could be predicted perfectly, and so separate the data.
@@ -137,7 +144,7 @@ class Count(ResponseType):
     def code(
         self, left: LeftSide, evaluator: Evaluator, categories: Categories, trials: Trials
     ) -> np.ndarray:
-        y = _numbers(left, evaluator)
+        y = read_numbers(left, evaluator)
         remedy = _FOR_RATES if (y >= 0).all() else CORRECT
         require(self.in_support(y), y, left.rule(self.support), remedy)
         return read_counts(left.nodes[0], evaluator)
@@ -165,7 +172,7 @@ class Labelled(ResponseType):
 class Binary(Labelled):
     """One of two outcomes, of which the second is the success."""
 
-    has_success = True
+    has_success = takes_success = True
 
     def screen(self, left: LeftSide, evaluator: Evaluator, success: object) -> None:
         if len(left.nodes) == 1 and left.trials is None:
@@ -174,7 +181,7 @@ class Binary(Labelled):
     def find_categories(
         self, left: LeftSide, evaluator: Evaluator, remedies: Remedies, success: object
     ) -> tuple[Categories, list[str]]:
-        labels = _labels(left, evaluator, remedies)
+        labels = read_labels(left, evaluator, remedies)
         return two_outcomes(left, labels, success, self.support), []
 
     def mean_labels(self, name: str, categories: Categories) -> list[str]:
@@ -195,7 +202,7 @@ class Binary(Labelled):
 class Successes(Binary):
     """Binary outcomes, counted: `y` is the successes among a row's trials."""
 
-    has_trials = True
+    has_trials, takes_success = True, False
 
     def check_formula(self, left: LeftSide) -> None:
         if (columns := len(left.nodes)) > 2:
@@ -220,7 +227,7 @@ class Successes(Binary):
     ) -> np.ndarray:
         if len(left.nodes) > 1:
             return _count_columns(left, evaluator, trials)[:, 0].copy()
-        y = _numbers(left, evaluator)
+        y = read_numbers(left, evaluator)
         valid = self.in_support(y) & (y <= trials)
         if not valid.all():
             refuse_proportions(left, y, trials)
@@ -257,7 +264,7 @@ class Rating(Choice):
     def find_categories(
         self, left: LeftSide, evaluator: Evaluator, remedies: Remedies, success: object
     ) -> tuple[Categories, list[str]]:
-        return ordered_categories(left.name, _labels(left, evaluator, remedies))
+        return ordered_categories(left.name, read_labels(left, evaluator, remedies))
 
     def as_numbers(self, y: np.ndarray, categories: Categories) -> np.ndarray:
         numbered = all(isinstance(label, Real) for label in categories)
@@ -278,11 +285,7 @@ class Nominal(Choice):
     def find_categories(
         self, left: LeftSide, evaluator: Evaluator, remedies: Remedies, success: object
     ) -> tuple[Categories, list[str]]:
-        return unordered_categories(left.name, _labels(left, evaluator, remedies)), []
-
-    def join(self, etas: Sequence[np.ndarray]) -> np.ndarray:
-        # In memory, each predictor keeps its own order.
-        return np.stack([eta.T for eta in etas]).T
+        return unordered_categories(left.name, read_labels(left, evaluator, remedies)), []
 
     def as_numbers(self, y: np.ndarray, categories: Categories) -> np.ndarray:
         return np.eye(len(categories), dtype=int)[y]
@@ -331,6 +334,10 @@ class CategoryCounts(Nominal):
         return list(coded.y.T)
 
 
+def is_positive(y: np.ndarray) -> np.ndarray:
+    return np.isfinite(y) & (y > 0)
+
+
 def _trials(coded: CodedResponse) -> np.ndarray | int:
     return 1 if coded.trials is None else coded.trials
 
@@ -339,14 +346,14 @@ def _ends(y: np.ndarray, most: np.ndarray | int) -> np.ndarray:
     return (y == most).astype(int) - (y == 0)
 
 
-def _numbers(left: LeftSide, evaluator: Evaluator) -> np.ndarray:
+def read_numbers(left: LeftSide, evaluator: Evaluator) -> np.ndarray:
     values = evaluator.values(left.nodes[0])
     if isinstance(values, Labels) and any(isinstance(level, str) for level in values.levels):
         raise text_error(left.name, values, family_for(values.observed().levels, left))
     return evaluator.numbers(left.nodes[0])
 
 
-def _labels(left: LeftSide, evaluator: Evaluator, remedies: Remedies) -> Labels:
+def read_labels(left: LeftSide, evaluator: Evaluator, remedies: Remedies) -> Labels:
     values = evaluator.values(left.nodes[0])
     labels = values if isinstance(values, Labels) else as_labels(evaluator.numbers(left.nodes[0]))
     return replace(labels, remedies=remedies)
@@ -360,7 +367,7 @@ def _count_columns(left: LeftSide, evaluator: Evaluator, trials: Trials) -> np.n
 
 
 REAL = Measurement("a finite number", np.isfinite)
-POSITIVE = Measurement("a number above zero", lambda y: np.isfinite(y) & (y > 0))
+POSITIVE = Measurement("a number above zero", is_positive)
 COUNT = Count("a whole number, zero or more")
 BINARY = Binary("0 or 1, True or False, or one of two labels", lambda y: (y == 0) | (y == 1))
 SUCCESSES = Successes("a whole number from zero to its trials")

@@ -170,14 +170,64 @@ def cumulative(seen: Observations) -> Written | None:
 
 
 def categorical(seen: Observations) -> Written | None:
-    if seen.may_underflow:
-        return None
-    cells, cell = seen.rows.pooled()
-    counts = np.zeros((len(cells), seen.categories))
-    np.add.at(counts, (cell, seen.rows.y.astype(int)), seen.rows.weight)
+    return None if seen.may_underflow else _by_softmax(seen, "eta")
+
+
+def _by_softmax(seen: Observations, scores: str) -> Written:
+    cells, counts = _counts_by_cell(seen)
     order = np.argsort(-counts, axis=1, kind="stable")
     y = seen.by_row("y", np.take_along_axis(counts, order, 1), "counts, the largest first")
     places = seen.source.declare(
         "order", (order.T * len(cells) + np.arange(len(cells))).ravel() + 1
     )
-    return cells.source, [f"{y} ~ pooled_categorical_logit({places}, eta);"]
+    return cells.source, [f"{y} ~ pooled_categorical_logit({places}, {scores});"]
+
+
+def _counts_by_cell(seen: Observations) -> tuple[Rows, np.ndarray]:
+    cells, cell = seen.rows.pooled()
+    counts = np.zeros((len(cells), seen.categories))
+    np.add.at(counts, (cell, seen.rows.y.astype(int)), seen.rows.weight)
+    return cells, counts
+
+
+def _sharpened(seen: Observations, gaps: str, index: str = "") -> str:
+    disc = seen.values["disc"]
+    return gaps if disc == "1.0" else f"{disc}{index * ('disc' in seen.linear)} .* {gaps}"
+
+
+def sequential(sign: int) -> Tuned:
+    """Each category that a rating reaches is one binary trial: to stop there, or to go on."""
+
+    def form(seen: Observations) -> Written:
+        cells, counts = _counts_by_cell(seen)
+        beyond = counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
+        trials = np.stack([counts[:, :-1], beyond][::sign])
+        y, cell, step = np.nonzero(trials)
+        order = np.argsort(trials[y, cell, step] != 1, kind="stable")
+        y, cell, step = y[order], cell[order], step[order]
+        declare, weights = seen.source.declare, trials[y, cell, step]
+        row = f"[{declare('trial_row', cell + 1)}]"
+        gaps = f"(eta{row} - thresholds[{declare('trial_step', step + 1)}])"
+        gaps = f"vector[{len(y)}] gap = {'-' * (sign < 0)}{_sharpened(seen, gaps, row)};"
+        weight, link = declare("weight", weights), seen.link.name
+        if seen.may_underflow:
+            trial = f"{weight}[n] * bernoulli_{link}_lpmf({declare('y', y)}[n] | gap[n])"
+            return cells.source, [gaps, f"for (n in 1:{len(y)}) target += {trial};"]
+        chance = f"bernoulli_{link}_chance({declare('y', y.astype(float))}, gap)"
+        total = f"weighted_sum_of_logs({chance}, {weight}, {np.sum(weights == 1) // 4})"
+        return cells.source, [gaps, f"target += {total};"]
+
+    return form
+
+
+def adjacent(seen: Observations) -> Written:
+    categories = seen.categories
+    passed = "append_row(0, cumulative_sum(thresholds))'"
+    scores = (
+        f"(eta * linspaced_row_vector({categories}, 0, {categories - 1}) - rep_matrix({passed}, N))"
+    )
+    if "disc" in seen.linear:
+        scores = f"rep_matrix({seen.values['disc']}, {categories}) .* {scores}"
+    else:
+        scores = _sharpened(seen, scores)
+    return _by_softmax(seen, scores)

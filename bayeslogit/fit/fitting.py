@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pandas as pd
 
-from bayeslogit.assess import checks, dispersion, elpd, separated, variation
+from bayeslogit.assess import checks, elpd, variation
+from bayeslogit.assess.cautions import cautions
 from bayeslogit.assess.diagnostics import GREATEST_TREEDEPTH, Diagnostics, diagnose
 from bayeslogit.coefficients import hypotheses, parameters
 from bayeslogit.coefficients.levels import level_coefficients, level_notes
@@ -201,7 +202,7 @@ class Model:
             fit = self._sample(settings)
         else:
             fit = self._load_or_sample(settings, file, any_seed=seed is None)
-        for text in fit._cautions():
+        for text in cautions(fit):
             warn(text, DataWarning)
         if not fit.diagnostics.ok:
             warn(fit.diagnostics.advice, ConvergenceWarning)
@@ -612,12 +613,6 @@ class Fit(Fitted):
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self.model, self.parameter_draws, self.settings, self._diagnostics)
 
-    def _cautions(self) -> list[str]:
-        """Return what in the data spoils the fit, however well it was sampled."""
-        if self.prior_only:
-            return []
-        return [*separated.cautions(self.model.checked), *dispersion.cautions(self)]
-
     def _report(self) -> list[str | pd.DataFrame]:
         """Return the heading, the summary's sections and the diagnostics."""
         run = "{} chains of {}".format(*self.summariser.shape)
@@ -631,7 +626,7 @@ class Fit(Fitted):
         parts: list[str | pd.DataFrame] = [model_heading(self.checked), fact_lines({"Draws": run})]
         for title, names in parameters.summary_sections(self.checked).items():
             parts += [f"\n{title}", table.loc[names]]
-        return [*parts, *(f"\n{text}" for text in [repr(self.diagnostics), *self._cautions()])]
+        return [*parts, *(f"\n{text}" for text in [repr(self.diagnostics), *cautions(self)])]
 
     def __repr__(self) -> str:
         return display.as_text(*self._report(), most_rows=_MOST_PRINTED)

@@ -9,23 +9,37 @@ from bayeslogit.formula.parser import MAX_LENGTH, parse_expression
 from bayeslogit.formula.terms import GroupTerm, RightSide, TermExpander
 from bayeslogit.formula.tree import Call, Chain, Constant, Name, Node, names_in
 
-_ADDITIONS = ("trials", "weights")
+# Each one's arguments in order, by brms's names and then ours, and how many of them it needs.
+_ADDITIONS: dict[str, tuple[dict[str, str], int]] = {
+    "trials": ({"x": "trials"}, 1),
+    "weights": ({"x": "weights"}, 1),
+    "dec": ({"x": "dec"}, 1),
+    "cens": ({"x": "cens", "y2": "y2"}, 1),
+    "trunc": ({"lb": "lb", "ub": "ub"}, 0),
+    "se": ({"x": "se", "sigma": "sigma"}, 1),
+    "ends": ({"low": "low", "high": "high"}, 2),
+}
+_USAGE = {
+    "cens": "cens(censored), or cens(censored, upper)",
+    "trunc": "trunc(lb = 0, ub = 100), with either limit or both",
+    "se": "se(errors), or se(errors, sigma = TRUE)",
+    "ends": "ends(0, 100)",
+}
 _UNSUPPORTED = {
     function: feature
     for feature, functions in {
         "smooth terms": "s t2 te ti bs ns",
         "Gaussian processes": "gp",
         "monotonic effects": "mo",
-        "measurement error": "me se",
+        "measurement error": "me",
         "modelled missing values": "mi",
         "category-specific effects": "cs cse",
         "multiple membership": "mm mmc",
         "options on grouping factors": "gr",
         "autocorrelation": "ar ma arma cosy unstr sar car fcor",
-        "censoring or truncation": "cens trunc",
         "multivariate models": "mvbind",
         "options on thresholds": "thres",
-        "such addition to the response": "rate dec subset index vreal vint cat",
+        "such addition to the response": "rate subset index vreal vint cat",
     }.items()
     for function in functions.split()
 }
@@ -37,10 +51,11 @@ class Formulas:
 
     texts: tuple[str, ...]
     response: tuple[Node, ...]  # several with cbind()
-    additions: Mapping[str, Node]  # the arguments of trials() and weights()
+    additions: Mapping[str, Node]  # the arguments after the bar, by our names for them
     main: RightSide
     others: Mapping[str, RightSide]  # by parameter
     fixed: Mapping[str, float]
+    tied: Mapping[str, str]  # to the parameter whose value each takes
 
 
 def parse_formulas(formula: str | Sequence[str]) -> Formulas:
@@ -59,17 +74,22 @@ def parse_formulas(formula: str | Sequence[str]) -> Formulas:
     main = expander.right_side(right)
     others: dict[str, RightSide] = {}
     fixed: dict[str, float] = {}
+    tied: dict[str, str] = {}
     for text in strings[1:]:
         left, sign, right = _sides(text, ("~", "="), "parameter ~ terms, or parameter = number")
         if not isinstance(left, Name):
             raise left.place.error("A later formula must name one parameter, as in sigma ~ x.")
-        if left.name in others or left.name in fixed:
+        if left.name in {*others, *fixed, *tied}:
             raise left.place.error(f"{left.name} has two formulas. Keep one.")
         if sign == "~":
             others[left.name] = expander.right_side(right)
+        elif isinstance(right, Name):
+            tied[left.name] = right.name
+        elif isinstance(right, Constant) and isinstance(right.value, str):  # as brms writes it
+            tied[left.name] = right.value
         else:
             fixed[left.name] = constant_value(right)
-    return Formulas(strings, response, additions, main, others, fixed)
+    return Formulas(strings, response, additions, main, others, fixed, tied)
 
 
 def parse_group_terms(text: str) -> tuple[GroupTerm, ...]:
@@ -119,15 +139,18 @@ def _left_side(node: Node) -> tuple[tuple[Node, ...], dict[str, Node]]:
     additions: dict[str, Node] = {}
     if isinstance(node, Chain) and node.operators[0] == "|":
         node, *rest = node.operands
+        seen = set()
         for part in (call for operand in rest for call in _added(operand)):
-            if not (isinstance(part, Call) and part.function in _ADDITIONS):
+            if not (
+                isinstance(part, Call)
+                and (name := part.function.removeprefix("resp_")) in _ADDITIONS
+            ):
                 raise part.place.error(
-                    "Only trials() and weights() may follow the response's |. For 'or', put the "
-                    "response inside I()."
+                    f"Only {', '.join(f'{one}()' for one in _ADDITIONS)} may follow the response's "
+                    "|. For 'or', put the response inside I()."
                 )
-            if len(part.arguments) != 1 or part.keywords or part.function in additions:
-                raise part.place.error(f"Give {part.function}() once, with one argument.")
-            additions[part.function] = part.arguments[0]
+            additions |= _arguments(part, name, is_repeated=name in seen)
+            seen.add(name)
     if not names_in(node):
         raise node.place.error("The response must name a column, as in y ~ x.")
     if isinstance(node, Call) and node.function == "cbind":
@@ -135,6 +158,19 @@ def _left_side(node: Node) -> tuple[tuple[Node, ...], dict[str, Node]]:
             raise node.place.error("cbind() takes two or more different columns of counts.")
         return node.arguments, additions
     return (node,), additions
+
+
+def _arguments(call: Call, name: str, *, is_repeated: bool) -> dict[str, Node]:
+    names, needed = _ADDITIONS[name]
+    given = dict(zip(names, call.arguments, strict=False)) | dict(call.keywords)
+    is_whole = given and set(list(names)[:needed]) <= given.keys() <= names.keys()
+    sigma = given.get("sigma")
+    is_switch = sigma is None or (isinstance(sigma, Constant) and isinstance(sigma.value, bool))
+    if is_repeated or len(given) != len(call.children) or not (is_whole and is_switch):
+        usage = f"as in {_USAGE[name]}" if name in _USAGE else "with one argument"
+        raise call.place.error(f"Give {name}() once, {usage}.")
+    left_out = {("lb", "-Inf"), ("ub", "Inf"), ("sigma", "FALSE")}
+    return {names[key]: node for key, node in given.items() if (key, str(node)) not in left_out}
 
 
 def _added(node: Node) -> tuple[Node, ...]:

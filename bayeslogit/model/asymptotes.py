@@ -27,7 +27,7 @@ _BY_OBSERVER = 0.1  # of the stimulus's variance. Items account for all of it.
 def suited_parameters(model: CheckedModel) -> list[FamilyParameter]:
     """Return the family's parameters, with any asymptote's priors chosen for these data."""
     parameters = list(model.family.auxiliary)
-    if not model.family.asymptotes:
+    if not (model.family.asymptotes and model.family.response.has_success):
         return parameters
     high, is_unmeasured = high_end(model), _looks_adaptive(model)
     for place, one in enumerate(parameters):
@@ -42,7 +42,9 @@ def high_end(model: CheckedModel) -> tuple[str, str] | None:
     """Name an estimated asymptote that may be far from its limit, and say what to do about it."""
     asymptotes = [one.name for one in model.family.asymptotes]
     weights = model.response.frequencies
-    if not asymptotes or not weights.any() or np.ptp(_rates(model)[weights > 0]) == 0:
+    if not (asymptotes and model.family.response.has_success and weights.any()):
+        return None
+    if np.ptp(_rates(model)[weights > 0]) == 0:
         return None
     X = np.column_stack([model.encoded.X["mu"], model.encoded.offset["mu"]])
     rates, fitted = _rates(model), _least_squares(model, X)
@@ -60,7 +62,11 @@ def high_end(model: CheckedModel) -> tuple[str, str] | None:
     name, other = asymptotes[far], gaps[1 - far]
     # In a yes/no task neither end falls much shorter than the other, or its very tip gets there.
     is_lopsided = gaps[far] > max(_HIGH, 2 * other, other + 2 * np.hypot(*errors))
-    if name in model.fixed or not is_lopsided or sum(gap(far, _END / 4)) < _HIGH:
+    if (
+        name in {*model.fixed, *model.response_model.tied}
+        or not is_lopsided
+        or sum(gap(far, _END / 4)) < _HIGH
+    ):
         return None
     reach = f"rise only to {1 - gaps[1]:.0%}" if far else f"fall only to {gaps[0]:.0%}"
     return name, (

@@ -20,6 +20,7 @@ from bayeslogit.design.variables import Evaluator, Memory, factor_column
 from bayeslogit.errors import DataError, PriorError
 from bayeslogit.families import Family, Link
 from bayeslogit.formula import Name, Node, names_in
+from bayeslogit.model.additions import OBSERVED_ONLY, read_known
 from bayeslogit.model.joint_prior import JointPrior
 from bayeslogit.model.response import ResponseCoding, ResponseModel
 from bayeslogit.model.spec import Predictor, Response, Spec
@@ -164,8 +165,8 @@ class CheckedModel:
     def encoded(self) -> Encoded:
         """The training rows."""
         check_cells(len(self.index), self._width)
-        chosen = choose_effects(self.blocks, "all")
-        return self._encode(self.index, self.training, chosen, self.response.trials)
+        chosen, response = choose_effects(self.blocks, "all"), self.response
+        return self._encode(self.index, self.training, chosen, response.trials, response.known)
 
     @property
     def X(self) -> pd.DataFrame:
@@ -215,8 +216,9 @@ class CheckedModel:
     def require_varying_response(self) -> None:
         """Refuse to estimate a residual SD from one repeated value: it has no posterior."""
         y = self.response.y[self.design_weights > 0]
-        scale = self.family.scale
-        if scale and scale.name not in self.fixed and len(y) > 1 and np.ptp(y) == 0:
+        has_spread = self.family.response.is_continuous and "se" not in self.response.known
+        is_estimated = any(one.name not in self.fixed for one in self.family.auxiliary[:1])
+        if has_spread and is_estimated and len(y) > 1 and np.ptp(y) == 0:
             raise DataError(
                 f"The response {self.response_name!r} is {y[0]:g} in every row, so its spread "
                 "cannot be estimated. Check the column, and how the rows were chosen."
@@ -267,6 +269,7 @@ class CheckedModel:
             self.prior.coefficients,
             self.prior.thresholds,
             self.catch_trials,
+            self.response_model.tied,
         )
 
     @property
@@ -286,6 +289,16 @@ class CheckedModel:
         }
 
     # New rows.
+
+    @cached_property
+    def usual_known(self) -> dict[str, np.ndarray]:
+        """The median limits and ends, for the points that are given without their own."""
+        known, weights = self.response.known, self.design_weights
+        return {
+            name: np.quantile(values, [0.5], weights=weights, method="inverted_cdf")
+            for name, values in known.items()
+            if name not in (*OBSERVED_ONLY, "se")
+        }
 
     def encode(
         self, data: Any, groups: str | Sequence[str] = "all", *, finite: bool = True
@@ -308,14 +321,21 @@ class CheckedModel:
         has_trials = set(trials) <= set(map(str, frame.columns))
         ids = [column for block, _ in kept for column in block.grouping.columns]
         check_cells(len(frame), self._width)
+        known = {
+            name: node
+            for name, node in self.coding.known.items()
+            if name not in OBSERVED_ONLY and set(names_in(node)) <= set(map(str, frame.columns))
+        }
+        ids += names_in(*known.values())
         evaluator = self.read(frame, inputs, [*ids, *trials] if has_trials else ids, finite)
         counts = self.coding.count_trials(evaluator) if has_trials else None
-        return self._encode(frame.index, evaluator, chosen, counts)
+        return self._encode(frame.index, evaluator, chosen, counts, read_known(known, evaluator))
 
     def encode_response(self, data: Any) -> Response:
         """Code the response, trials and weights of new rows."""
         coding = self.coding
         nodes = [node for node in (*coding.nodes, coding.trials, coding.weights) if node]
+        nodes += coding.known.values()
         return coding.encode(self.read(frames.as_frame(data), (), names_in(*nodes)))
 
     @property
@@ -358,11 +378,12 @@ class CheckedModel:
         evaluator: Evaluator,
         chosen: Sequence[np.ndarray],
         trials: np.ndarray | None,
+        known: Mapping[str, np.ndarray],
     ) -> Encoded:
         kept: dict[Term, np.ndarray] = dict(zip(self.blocks, chosen, strict=True))
         coder = Coder(evaluator, evaluator is self.training, kept)
         terms = {t: t.code(coder) for t in self.terms if t not in kept or kept[t].any()}
-        return Encoded(index, tuple(terms.items()), trials)
+        return Encoded(index, tuple(terms.items()), trials, known)
 
 
 def _inputs(designs: Iterable[Design]) -> tuple[str, ...]:

@@ -20,9 +20,11 @@ from bayeslogit.formula import Name, Node, names_in
 from bayeslogit.formula.formulas import Formulas, parse_formulas
 from bayeslogit.formula.terms import RightSide
 from bayeslogit.model.checked import CheckedModel
+from bayeslogit.model.fixed import fixed_values, require_parameters, settled
 from bayeslogit.model.ordering import order_notes
-from bayeslogit.model.response import ResponseCoding, ResponseModel, counts_trials, plan_response
+from bayeslogit.model.response import ResponseCoding, ResponseModel, form_for, plan_response
 from bayeslogit.model.rows import usable_rows
+from bayeslogit.model.sliders import with_ends
 from bayeslogit.terms import Offset, PopulationEffects
 from bayeslogit.terms.group_formulas import plan_blocks
 from bayeslogit.util.messages import listing
@@ -40,7 +42,7 @@ def check_formulas(
 ) -> CheckedModel:
     """Without `screen`, the data were accepted once, and signs of misreading are ignored."""
     formulas = parse_formulas(formula)
-    family = find_family(family_name, has_trials=counts_trials(formulas))
+    family = find_family(family_name, form_for(formulas))
     link = find_link(family, link_name)
     if reference_of(formulas.response[0]) and not family.response.eta_by_category:
         raise formulas.response[0].place.error(
@@ -48,6 +50,11 @@ def check_formulas(
             "`success=`; for ordered ones, an ordered Categorical."
         )
     frame = frames.as_frame(data)
+    slider_notes: list[str] = []
+    if family.asymptotes and success is None:
+        formulas, slider_notes = with_ends(formulas, frame)
+        family = find_family(family_name, form_for(formulas))
+    formulas = settled(formulas, family, link)
     table, index, notes = usable_rows(frame, formulas, family, success, screen=screen)
     codings = _codings(contrasts, frame, table)
     remedies = frames.remedies_for(frame)
@@ -64,7 +71,8 @@ def check_formulas(
         predictors["mu"] = _beside_thresholds(predictors["mu"])
     blocks = plan_blocks(sides, table, plan)
     designs = [*predictors.values(), *(design for block in blocks for _, design in block.parts)]
-    response = ResponseModel(coding, link, main, tuple(sides), _fixed_values(formulas, family))
+    fixed, ordered = fixed_values(formulas, family), _ordered(family, main, predictors)
+    response = ResponseModel(coding, link, main, tuple(sides), fixed, formulas.tied, ordered)
     model = CheckedModel(
         formulas=formulas.texts,
         contrasts=_codings_used(contrasts, codings, designs),
@@ -78,7 +86,12 @@ def check_formulas(
             *(Offset(name, side.offsets) for name, side in sides.items()),
             *blocks,
         ),
-        notes=(*notes, *response_notes, *order_notes(table, coding, designs, success, remedies)),
+        notes=(
+            *notes,
+            *slider_notes,
+            *response_notes,
+            *order_notes(table, coding, designs, success, remedies),
+        ),
     )
     _check_whole(model)
     return model
@@ -127,6 +140,8 @@ def _codings_used(
 
 
 def _main_predictors(coding: ResponseCoding) -> tuple[str, ...]:
+    if count := len(coding.family.components):
+        return tuple(f"mu{k}" for k in range(1, count + 1))
     if not coding.family.response.eta_by_category:
         return ("mu",)
     labels = [str(category) for category in coding.categories[1:]]
@@ -138,13 +153,7 @@ def _main_predictors(coding: ResponseCoding) -> tuple[str, ...]:
 
 def _sides(formulas: Formulas, family: Family, main: tuple[str, ...]) -> dict[str, RightSide]:
     parameters = [parameter.name for parameter in family.auxiliary]
-    predictable = [*(name for name in main if name != "mu"), *parameters]
-    for names, allowed in ((formulas.others, predictable), (formulas.fixed, parameters)):
-        if unknown := [name for name in names if name not in allowed]:
-            raise FormulaError(
-                f"A later formula names {listing(unknown)}, which is not a parameter of this "
-                f"{family.name} model. Its parameters are: {listing(allowed) or 'none'}."
-            )
+    require_parameters(formulas.others, family, [name for name in main if name != "mu"])
     sides = {name: formulas.others.get(name, formulas.main) for name in main}
     return sides | {name: formulas.others[name] for name in parameters if name in formulas.others}
 
@@ -158,23 +167,18 @@ def _beside_thresholds(design: Design) -> Design:
     return design.without_intercept()
 
 
-def _fixed_values(formulas: Formulas, family: Family) -> dict[str, float]:
-    fixed = {}
-    for parameter in family.auxiliary:
-        value = formulas.fixed.get(parameter.name, parameter.fixed)
-        if value is None or parameter.name in formulas.others:
-            continue
-        if not parameter.admits(value):
-            low, high = parameter.bounds
-            raise FormulaError(
-                f"{parameter.name} = {value:g} is out of range. Choose a value between {low:g} "
-                f"and {high:g}."
-            )
-        fixed[parameter.name] = value
-    rates = [one.name for one in family.asymptotes if one.name in fixed]
-    if sum(fixed[name] for name in rates) >= 1:
-        raise FormulaError(f"{' + '.join(rates)} must be less than 1. Lower one of them.")
-    return fixed
+def _ordered(
+    family: Family, main: tuple[str, ...], predictors: Mapping[str, Design]
+) -> tuple[str, ...]:
+    """Return the components of a mixture that are told apart by their order."""
+    free = tuple(name for name in main if predictors[name].width)
+    if family.order == "mu" and free != main:
+        raise FormulaError(
+            "Components can be ordered only if each mu has a population-level effect. Give "
+            "bl.mixture order='none'."
+        )
+    is_usual = family.order is None and len(set(family.components)) == 1
+    return free if len(free) > 1 and (family.order == "mu" or is_usual) else ()
 
 
 def _check_whole(model: CheckedModel) -> None:

@@ -1,24 +1,41 @@
 """One response: how its column is read, and how its distribution follows from the predictors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from bayeslogit.design.remedies import Remedies
 from bayeslogit.design.variables import Evaluator
-from bayeslogit.errors import DataError
-from bayeslogit.families import Conditional, Family, Link, find_family
+from bayeslogit.errors import DataError, FormulaError
+from bayeslogit.families import Conditional, Family, Form, Link, find_family
 from bayeslogit.families.labels import MAX_CATEGORIES
 from bayeslogit.families.left_side import LeftSide, read_counts, require
+from bayeslogit.families.measurements import DECISION, SLIDER
+from bayeslogit.families.mixtures import SHARES, share_names, stick_names, to_sticks
 from bayeslogit.families.proportions import refuse_shares
+from bayeslogit.families.sequences import MOST_CATEGORIES
 from bayeslogit.formula import Node
 from bayeslogit.formula.formulas import Formulas
+from bayeslogit.model.additions import check_known, read_known
 from bayeslogit.model.spec import Response
 from bayeslogit.priors.matching import Target
-from bayeslogit.terms.parameter import THRESHOLDS, Interval, Ordered, Parameter, in_order
+from bayeslogit.terms.parameter import (
+    THRESHOLDS,
+    Constraint,
+    Interval,
+    Ordered,
+    Parameter,
+    Simplex,
+    in_order,
+)
 from bayeslogit.util.messages import listing
+
+_OWN_ADDITIONS = {
+    "dec": ("dec", DECISION, "family='wiener'"),
+    "ends": ("low", SLIDER, "family='psychometric' without trials()"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +65,18 @@ class ResponseCoding(LeftSide):
             refuse_shares(self, evaluator)
         trials = self.count_trials(evaluator)
         y = self.family.response.code(self, evaluator, self.categories, trials)
-        return Response(y, self.categories, trials, weights)
+        known = read_known(self.known, evaluator)
+        has_sigma = any(one.name == "sigma" for one in self.family.auxiliary)
+        counts = not self.family.response.is_continuous
+        check_known(self, y, known, has_sigma=has_sigma, counts=counts)
+        return Response(y, self.categories, trials, weights, known)
 
 
 @dataclass(frozen=True, eq=False)
 class ResponseModel:
     """A response with its additions, its family, and what gives each of the family's parameters.
 
-    Each parameter is in exactly one of `predictors`, `scalars` and `fixed`.
+    Each parameter is in exactly one of `predictors`, `scalars`, `fixed` and `tied`.
     """
 
     coding: ResponseCoding
@@ -63,6 +84,7 @@ class ResponseModel:
     main: tuple[str, ...]  # "mu", or one name for each category but the first
     predictors: tuple[str, ...]  # first those in `main`, then the family's other parameters
     fixed: Mapping[str, float]
+    tied: Mapping[str, str] = field(default_factory=dict)  # to the parameter whose value each takes
     ordered: tuple[str, ...] = ()  # predictors whose intercepts increase, with the columns centred
 
     @property
@@ -73,7 +95,8 @@ class ResponseModel:
     def scalars(self) -> tuple[str, ...]:
         """The family's parameters that are estimated, with one value for all rows."""
         names = (one.name for one in self.family.auxiliary)
-        return tuple(name for name in names if name not in {*self.predictors, *self.fixed})
+        given = {*self.predictors, *self.fixed, *self.tied}
+        return tuple(name for name in names if name not in given)
 
     @cached_property
     def threshold_names(self) -> tuple[str, ...]:
@@ -88,35 +111,61 @@ class ResponseModel:
             numbered = enumerate(names, start=1)
             targets = tuple(Target((name,), "Intercept", coef=str(k)) for k, name in numbered)
             shape, elements = (len(names),), in_order(names)
-            found.append(Parameter(THRESHOLDS, "b", shape, Ordered(), elements, targets))
+            allowed: Constraint = Ordered() if self.family.is_cumulative else Interval()
+            found.append(Parameter(THRESHOLDS, "b", shape, allowed, elements, targets))
         for one in self.family.auxiliary:
-            if (name := one.name) in self.scalars:
+            if (name := one.name) in self.scalars and name not in self.sticks:
                 targets, allowed = (
                     (Target((name,), name, bounds=one.bounds),),
                     Interval(*one.bounds),
                 )
                 found.append(Parameter(name, "family", (), allowed, {name: ()}, targets))
+        if self.sticks:
+            names = tuple(share_names(len(self.family.components)))
+            targets = (Target(names, SHARES, is_simplex=True),)
+            found.append(
+                Parameter(SHARES, "family", (len(names),), Simplex(), in_order(names), targets)
+            )
         return tuple(found)
+
+    @cached_property
+    def sticks(self) -> tuple[str, ...]:
+        """The scalars that a mixture's constant shares are sampled as."""
+        return tuple(n for n in stick_names(len(self.family.components)) if n in self.scalars)
 
     def conditional(
         self,
         eta: Mapping[str, np.ndarray],
         own: Mapping[str, np.ndarray],
         trials: np.ndarray | None,
+        known: Mapping[str, np.ndarray],
     ) -> Conditional:
         """Return its distribution, given the predictors, (draws, rows), and its own parameters."""
         values = {name: np.full((1, 1), value) for name, value in self.fixed.items()}
+        own = {**own, **to_sticks(own[SHARES])} if self.sticks else own
         values |= {name: own[name][:, None] for name in self.scalars}
         for one in self.family.auxiliary:
             if one.name in self.predictors:
                 values[one.name] = one.link.inverse(eta[one.name])
-        main = self.family.response.join([eta[name] for name in self.main])
-        return Conditional(self.link, main, values, own.get(THRESHOLDS), trials)
+        values |= {name: values[other] for name, other in self.tied.items()}
+        main = self.family.join([eta[name] for name in self.main])
+        return Conditional(self.link, main, values, own.get(THRESHOLDS), trials, known)
 
 
-def counts_trials(formulas: Formulas) -> bool:
-    """Whether the response is written as counts of trials."""
-    return "trials" in formulas.additions or len(formulas.response) > 1
+def form_for(formulas: Formulas) -> Form:
+    """Return what the formulas ask of a family."""
+    given = formulas.additions.keys()
+    asked = {
+        "cens": {"cens"},
+        "trunc": {"lb", "ub"},
+        "se and sigma" if "sigma" in given else "se": {"se"},
+    }
+    return Form(
+        has_trials="trials" in given or len(formulas.response) > 1,
+        has_ends="low" in given,
+        additions=frozenset(name for name, arguments in asked.items() if arguments & given),
+        predicted_shares=frozenset(name for name in formulas.others if name.startswith(SHARES)),
+    )
 
 
 def plan_response(
@@ -134,23 +183,37 @@ def plan_response(
         formulas.additions.get("trials"),
         formulas.additions.get("weights"),
         family.name,
-        can_count=find_family(family.name, has_trials=True).has_trials,
+        can_count=find_family(family.name, Form(has_trials=True)).has_trials,
+        known={
+            name: node
+            for name, node in formulas.additions.items()
+            if name not in ("trials", "weights", "sigma")
+        },
         family=family,
     )
     response, name = family.response, coding.name
     if screen:
         response.screen(coding, evaluator, success)
     response.check_formula(coding)
-    if success is not None and not (response.has_success and response.is_labelled):
+    for addition, (argument, suited, remedy) in _OWN_ADDITIONS.items():
+        if argument in coding.known and response is not suited:
+            raise FormulaError(
+                f"The {family.name} family does not take {addition}() here. Drop it, or choose "
+                f"{remedy}."
+            )
+    if success is not None and not response.takes_success:
         raise DataError(
             f"success= chooses one of two labels, and a {family.name} model of {name!r} has no "
             "such choice. Drop it"
             + ("." if response.has_success else ", or choose family='bernoulli'.")
         )
     categories, notes = response.find_categories(coding, evaluator, remedies, success)
-    if response.has_categories and not 2 <= len(categories) <= MAX_CATEGORIES:
+    most = (
+        MOST_CATEGORIES if response.has_thresholds and not family.is_cumulative else MAX_CATEGORIES
+    )
+    if response.has_categories and not 2 <= len(categories) <= most:
         raise DataError(
-            f"A {family.name} model needs from 2 to {MAX_CATEGORIES} categories, but the response "
+            f"A {family.name} model needs from 2 to {most} categories, but the response "
             f"{name!r} has {len(categories):,}: {listing(categories)}. Check the column and family."
         )
     return replace(coding, categories=categories), notes

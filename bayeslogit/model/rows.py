@@ -13,10 +13,12 @@ from bayeslogit.design.remedies import PANDAS
 from bayeslogit.design.variables import factor_column
 from bayeslogit.errors import DataError
 from bayeslogit.families import Family
+from bayeslogit.families.measurements import SLIDER
 from bayeslogit.formula import Call, Constant, Name, Node, names_in
 from bayeslogit.formula.arithmetic import FUNCTIONS
 from bayeslogit.formula.formulas import Formulas
 from bayeslogit.formula.tree import Chain
+from bayeslogit.model.additions import prepare_censoring
 
 _EQUALITIES = (("==",), ("!=",))
 
@@ -42,6 +44,8 @@ def usable_rows(
     ids = [column for side in sides for group in side.groups for column in group.columns]
     names = names_in(*formulas.response, *formulas.additions.values(), *nodes)
     table = frames.read_columns(frame, dict.fromkeys([*names, *ids]))
+    others = (node for name, node in formulas.additions.items() if name != "y2")
+    prepare_censoring(table, formulas, [*names_in(*formulas.response, *others, *nodes), *ids])
     uses = _uses(table, formulas, nodes, family, success)
     missing, remedies = frames.missing_rows(table), frames.remedies_for(frame)
     kept = ~np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *missing.values()])
@@ -91,12 +95,18 @@ def _uses(
     everything, response = (*formulas.response, *nodes), names_in(*formulas.response)
     measured = set(names_in(*(node for node in nodes if not factor_column(node))))
     calculated = set(_calculated(everything))
-    if not family.response.is_labelled:
+    has_steps = family.response is SLIDER and any(
+        isinstance(values := table[name], Labels) and values.ordered for name in response
+    )
+    if not (family.response.is_labelled or has_steps):
         calculated.update(_names(formulas.response))
-    if not family.response.is_labelled or family.response.has_success:
+    if not (family.response.is_labelled or has_steps) or family.response.has_success:
         measured.update(response)
     compared: dict[str, list[str]] = {name: [] for name in table}
     scored = set(_names(formulas.response) if family.response.has_success else ()) - calculated
+    if choice := formulas.additions.get("dec"):
+        scored.update(_names([choice]))
+        everything, response = (*everything, choice), (*response, *names_in(choice))
     for columns, labels in _comparisons(everything):
         scored.update(columns)
         for name in columns:

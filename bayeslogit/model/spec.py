@@ -1,11 +1,12 @@
 """A model as numbers: all that the sampler needs, and nothing about how to sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from bayeslogit.families import Family, FamilyParameter, Link
+from bayeslogit.families.record import least_time
 from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.priors.distribution import Distribution
 from bayeslogit.terms import Encoded, GroupEffects
@@ -19,6 +20,7 @@ class Response:
     categories: tuple[object, ...] = ()  # Labels by position; (failure, success) if binary.
     trials: np.ndarray | None = None
     weights: np.ndarray | None = None
+    known: Mapping[str, np.ndarray] = field(default_factory=dict)  # as in `Conditional`
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -52,7 +54,7 @@ class Covariance:
 class Spec:
     """Linear predictors that may share covariance blocks, and the family that joins them.
 
-    Each of the family's parameters is in exactly one of `predictors`, `scalars` and `fixed`.
+    Each of the family's parameters is in one of `predictors`, `scalars`, `fixed` and `tied`.
     """
 
     family: Family
@@ -66,6 +68,7 @@ class Spec:
     coefficient_prior: CoefficientPrior
     threshold_priors: tuple[Distribution, ...]  # as in `coefficient_prior`
     catch_trials: np.ndarray  # a mask of the rows that lie far beyond the end of a log axis
+    tied: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def blocks(self) -> tuple[GroupEffects, ...]:
@@ -74,5 +77,11 @@ class Spec:
     def possible_range(self, parameter: FamilyParameter) -> tuple[float, float]:
         """Return the range outside which the likelihood is zero."""
         low, high = parameter.bounds
-        counted = self.response.y[self.response.frequencies > 0]
-        return low, float(np.abs(counted).min(initial=high)) if parameter.is_delay else high
+        response = self.response
+        # A response that was censored on the right may have come at any later time.
+        times = np.abs(
+            response.y[(response.frequencies > 0) & (response.known.get("cens", 0) <= 0)]
+        )
+        if parameter.is_delay and times.any():
+            return low, least_time(times)
+        return low, high

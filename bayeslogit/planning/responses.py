@@ -15,7 +15,7 @@ from bayeslogit.formula import Name, evaluate
 from bayeslogit.formula.formulas import parse_formulas
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
-from bayeslogit.model.response import counts_trials
+from bayeslogit.model.response import form_for
 from bayeslogit.model.spec import Response
 from bayeslogit.predict.rows import RowPredictions
 
@@ -54,7 +54,7 @@ def with_stand_in(
     """Return the design with a response to check a model against: its own, or a made-up one."""
     formulas = parse_formulas(formula)
     trials = formulas.additions.get("trials")
-    family = find_family(family_name, has_trials=counts_trials(formulas))
+    family = find_family(family_name, form_for(formulas))
     names = []
     for node in formulas.response:
         if not isinstance(node, Name):

@@ -130,12 +130,16 @@ class Prediction:
             return model.link.apply(np.clip((self.mean() - guess) / (1 - guess - lapse), 0, 1))
 
     def conditional(
-        self, eta: Mapping[str, np.ndarray] | None = None, trials: np.ndarray | None = None
+        self,
+        eta: Mapping[str, np.ndarray] | None = None,
+        trials: np.ndarray | None = None,
+        known: Mapping[str, np.ndarray] | None = None,
     ) -> Conditional:
         """Return the distribution where the predictors are `eta`, by default their own values."""
         response = self.checked.response_model
         own = {one.name: self.draws[one.name][self.chosen] for one in response.parameters}
-        return response.conditional(eta or self.eta, own, trials)
+        known = {**self.checked.usual_known, **(known or {})}
+        return response.conditional(eta or self.eta, own, trials, known)
 
 
 def _added(total: np.ndarray, addend: np.ndarray) -> np.ndarray:

@@ -197,7 +197,7 @@ class Fitted:
 
 def on_link_scale(model: CheckedModel, name: str) -> str:
     family, link = model.family, model.link
-    return (
+    return family.linear_name or (
         name if family.has_linear_mean(link) else f"{name} ({family.linear_scale(link).name} scale)"
     )
 

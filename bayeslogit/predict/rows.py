@@ -48,7 +48,8 @@ class RowPredictions:
     def at(self, rows: np.ndarray) -> Conditional:
         """Return the distribution at those positions, with a leading axis of draws."""
         trials = None if self.encoded.trials is None else self.encoded.trials[rows]
-        return self.predictors.at(rows).conditional(trials=trials)
+        known = {name: values[rows] for name, values in self.encoded.known.items()}
+        return self.predictors.at(rows).conditional(trials=trials, known=known)
 
     def simulate(self, rows: np.ndarray) -> np.ndarray:
         """Return simulated responses, (draws, rows, ...), the same whichever rows are asked for."""
@@ -68,6 +69,7 @@ class RowPredictions:
         """All that a row's distribution depends on. Their order is part of the random seed."""
         levels_first = sorted(self.encoded.terms, key=lambda pair: -pair[1].codes.ndim)
         arrays = [array for _, coded in levels_first for array in coded.arrays]
+        arrays += self.encoded.known.values()
         return arrays if self.encoded.trials is None else [*arrays, self.encoded.trials]
 
     def alike(self, *others: np.ndarray) -> np.ndarray:

@@ -52,14 +52,17 @@ def scaled_other(parameter: FamilyParameter, spread: float) -> PredictorDefaults
     return PredictorDefaults(level, level.moved(0, 1), level.moved(0, 1))
 
 
-def brms_main(linear: np.ndarray | None, offset: np.ndarray) -> PredictorDefaults:
+def brms_main(
+    linear: np.ndarray | None, offset: np.ndarray, intercept: str | None
+) -> PredictorDefaults:
     """Return brms's for the main formula, from any response on the link scale."""
     location, scale = 0.0, _WIDE
     if linear is not None:
         median = float(np.median(linear))
         location = round(median, 1) - float(offset.mean())
         scale = max(_WIDE, round(_MAD_TO_SD * float(np.median(np.abs(linear - median))), 1))
-    return PredictorDefaults(_student(location, scale), FLAT, _student(0, scale))
+    level = read_distribution(intercept) if intercept else _student(location, scale)
+    return PredictorDefaults(level, FLAT, _student(0, scale))
 
 
 def brms_other(parameter: FamilyParameter, main: PredictorDefaults) -> PredictorDefaults:

@@ -1,6 +1,7 @@
 """A frame as every term of a model sees it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,7 @@ class Encoded:
     index: pd.Index
     terms: tuple[tuple[Term, Coded], ...]  # without the group terms that were left out
     trials: np.ndarray | None = None  # None unless the family has trials and the frame gives them
+    known: Mapping[str, np.ndarray] = field(default_factory=dict)  # as in `Conditional`
 
     @cached_property
     def X(self) -> dict[str, np.ndarray]:

@@ -44,6 +44,13 @@ class Ordered:
         return np.diff(values) > 0
 
 
+class Simplex:
+    rule = "must be above zero, and sum to 1"
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        return (values > 0).all(axis=-1) & np.isclose(values.sum(axis=-1), 1)
+
+
 class Correlations:
     rule = "cannot be the correlations of one block"
 
@@ -52,7 +59,7 @@ class Correlations:
 
 
 # `holds` takes values with any leading axes, and `rule` follows the names of those that break it.
-Constraint = Interval | NonNegative | Ordered | Correlations
+Constraint = Interval | NonNegative | Ordered | Simplex | Correlations
 
 
 @dataclass(frozen=True, eq=False)

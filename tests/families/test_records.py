@@ -24,7 +24,7 @@ def situation(entry, link):
     family = entry.family
     model = bl.Model(f"{entry.left()} ~ x", frame(24), family=family.name).checked
     response, rng = model.response, np.random.default_rng(0)
-    eta = family.response.join(0.5 * rng.normal(size=(len(model.main), len(response.y))))
+    eta = family.join(0.5 * rng.normal(size=(len(model.main), len(response.y))))
     thresholds = np.linspace(-1, 1, len(model.threshold_names))
     values = {name: np.array(float(value)) for name, value in entry.values.items()}
     return response, Conditional(link, eta, values, thresholds, response.trials)

@@ -5,8 +5,9 @@ component, of one level: the level that the row lies in, which is meaningful whe
 component is that one or is nested in it. Curvature between crossed components is left out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -105,6 +106,18 @@ class Curvature:
     priors: list[np.ndarray]  # by component: the inverse of its covariance
     columns: list[slice]
     nesting: Nesting
+
+    def is_positive(self) -> bool:
+        """Whether it is positive definite, and would stay so with SDs a thousand times as large."""
+        wide = replace(self, priors=[prior / 1e6 for prior in self.priors])
+        try:
+            parts = [self.top[:, : len(self.top)]]
+            for k, within in product(range(len(self.levels)), (False, True)):
+                marginal = wide.marginal(k, within=within)
+                parts += [marginal.own + marginal.prior, marginal.theta_precision]
+            return all(np.isfinite(np.linalg.cholesky(part)).all() for part in parts)
+        except np.linalg.LinAlgError:
+            return False
 
     def marginal(self, k: int, *, within: bool) -> Marginal:
         """Return component k's Gaussian; `within` integrates out those that are nested in it."""

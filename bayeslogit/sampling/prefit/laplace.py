@@ -23,6 +23,7 @@ from bayeslogit.sampling.prefit.start import starting_point
 from bayeslogit.sampling.prefit.stretch import HeldGap, find_held_gap
 
 MOST_STEPS = 30
+_WALLED = 5  # times as many with a delay, since each level's first response can cut a step short
 _HELD_STEPS = 4
 _MOST_STRETCH = 5.0  # About 2 is usual, and a level curve could ask for anything.
 _LONGEST_LEAP = 2.0  # for a family parameter, on its link scale
@@ -81,6 +82,8 @@ class Problem:
         spec, source = unknowns.spec, rows.source
         self.unknowns, self.components, self.P = unknowns, unknowns.components, unknowns.P
         self.likelihood = Likelihood(unknowns, rows)
+        delays = {name for name, one in unknowns.parameters.items() if one.is_delay}
+        self._delays = [i for i, name in enumerate(self.likelihood.names) if name in delays]
         self.nesting = Nesting.of(self.components)
         self.codes = [component.codes[source] for component in self.components]
         self.places = spans([part.stop - part.start for part in unknowns.effects], self.P)
@@ -103,7 +106,8 @@ class Problem:
         self.usual_start = Start(
             theta if len(rows) else self.prior_peak, np.zeros(unknowns.Q), spreads
         )
-        self.gaps = np.diff(np.eye(self.P)[unknowns.thresholds], axis=0)
+        ordered = unknowns.thresholds if spec.family.is_cumulative else slice(0)
+        self.gaps = np.diff(np.eye(self.P)[ordered], axis=0)
         self.held_gap, self.by_rate = find_held_gap(unknowns, rows, self.prior), np.zeros(self.P)
         # With equal signs all arguments would move together, and their differences not at all.
         self.signs = np.random.default_rng(0).choice([-1.0, 1.0], self.offset.shape)
@@ -132,7 +136,7 @@ class Problem:
             for _ in range(_HELD_STEPS * (start.held is not None or start.holds_spreads)):
                 self.advance(start.held)
                 self.spreads = start.spreads if start.holds_spreads else self.spreads
-            for _ in range(MOST_STEPS):
+            for _ in range(MOST_STEPS * (_WALLED if self._delays else 1)):
                 best, settled = self.advance(None)
                 if known is not None and known.is_near(best):
                     return None
@@ -154,7 +158,10 @@ class Problem:
             fit.linear_sd,
         )
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            information, eta = other._derivatives(fit.linear)[1][0], fit.linear[0] - self.offset[0]
+            information, eta = other._derivatives(fit.linear)[1], fit.linear[0] - self.offset[0]
+            if self.likelihood.is_observed:
+                information = self.likelihood.made_positive(information)
+            information = information[0]
             ways = np.array([eta, np.ones(len(eta))])  # The curve can also shift.
             slopes = unknowns.asymptote_slopes(fit.theta)
             for (name, place), slope in zip(rates.items(), slopes, strict=True):
@@ -190,6 +197,9 @@ class Problem:
             still = gaps[self.held_gap.at - self.unknowns.thresholds.start - 1]
             theta_prior += 1e3 * self.likelihood.rows.weight.sum() * np.outer(still, still)
         curvature = self._curvature(information, theta_prior)
+        if self.likelihood.is_observed and not curvature.is_positive():
+            information = self.likelihood.made_positive(information)
+            curvature = self._curvature(information, theta_prior)
         alone = [curvature.marginal(k, within=False) for k in range(len(self.components))]
         marginals = [
             curvature.marginal(k, within=True) if self.nesting.chain(k)[1:] else marginal
@@ -246,6 +256,7 @@ class Problem:
         # Two points stand for a normal distribution only while it is fairly narrow.
         limit = np.ones((len(variance), 1))
         limit[: len(self.unknowns.main)] = 2 * self.unknowns.unit
+        limit[self._delays] = 0  # One of the two could be later than a response.
         return self.signs * np.minimum(np.sqrt(variance), limit)
 
     def _split(self, point: np.ndarray) -> list[np.ndarray]:

@@ -1,9 +1,10 @@
 """Each observation's log likelihood, score and information, in the few numbers that it depends on.
 
-Those arguments are the linear predictors, the family's scalars and, for an ordinal response, the
-thresholds on either side of it. All are linear in theta and u.
+Those arguments are the linear predictors, the family's scalars and any thresholds: for a
+cumulative response, just those on either side of it. All are linear in theta and u.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,10 +12,10 @@ import numpy as np
 
 from bayeslogit.families import Conditional
 from bayeslogit.families.tuned import Estimate, Rows
+from bayeslogit.program.rows import known_by_row
 from bayeslogit.program.unknowns import Unknowns
 
 _STEP = 1e-4
-_SIMULATED = 20_000  # responses in all, within limits for each row
 _FAR = 1e4  # Stands for the infinite threshold beyond an end category.
 
 
@@ -34,7 +35,20 @@ class Likelihood:
         return self.unknowns.spec.family.is_cumulative
 
     def __len__(self) -> int:
-        return len(self.names) + 2 * self.is_ordinal
+        return len(self.names) + (
+            2 if self.is_ordinal else len(self.unknowns.spec.threshold_priors)
+        )
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether the information is the curvature at the responses, which may not be positive."""
+        family = self.unknowns.spec.family
+        is_a_choice = family.response.has_categories and not family.has_whole_rows
+        return not (family.information or is_a_choice)
+
+    @cached_property
+    def _known(self) -> dict[str, np.ndarray]:
+        return {name: x[self.rows.source] for name, x in known_by_row(self.unknowns.spec).items()}
 
     def linear_map(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the arguments' derivative by theta, and their value at zero."""
@@ -52,12 +66,18 @@ class Likelihood:
                 self.rows.y[:, None] - np.array([1, 0])[:, None, None] == cuts
             )
             offset[-2:] = -_FAR * (self.rows.y == 0), _FAR * (self.rows.y == len(cuts))
+        elif count := len(unknowns.spec.threshold_priors):
+            design[-count:, :, unknowns.thresholds] = np.eye(count)[:, None]
         return design, offset
 
     def log_density(self, values: np.ndarray) -> np.ndarray:
         family, at = self.unknowns.spec.family, self.conditional(values)
-        if not self.is_ordinal:
+        if not self.unknowns.spec.threshold_priors:
             return family.log_density(self.rows.y, at)
+        if not self.is_ordinal:
+            return self._log_probabilities(values)[
+                np.arange(len(self.rows)), self.rows.y.astype(int)
+            ]
         return family.log_density(np.ones(1), at)[:, 0]
 
     def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,10 +92,10 @@ class Likelihood:
             information = self._ordinal_information(values, ahead[-2:] + behind[-2:])
         elif family.information:
             information = self._stated_information(values)
-        elif family.log_probabilities:
-            information = self._information_from_probabilities(values, steps)
+        elif self.is_observed:
+            information = self._observed_information(values, steps, ahead + behind)
         else:
-            information = self._simulated_information(values, steps)
+            information = self._information_from_probabilities(values, steps)
         score = (ahead - behind) / (2 * sizes[:, None])
         return score * self.rows.weight, information * self.rows.weight
 
@@ -84,13 +104,17 @@ class Likelihood:
         parameters = {name: np.asarray(value) for name, value in spec.fixed.items()}
         for name, value in zip(self.names[n_main:], values[n_main:], strict=False):
             parameters[name] = self.unknowns.parameters[name].link.inverse(value)
-        eta = spec.family.response.join(list(values[:n_main]))
-        at = Conditional(spec.link, eta, parameters)
-        if not self.is_ordinal:
+        parameters |= {name: parameters[other] for name, other in spec.tied.items()}
+        eta = spec.family.join(list(values[:n_main]))
+        at = Conditional(spec.link, eta, parameters, None, self._known.get("trials"), self._known)
+        if not spec.threshold_priors:
             return at
-        # Each observation is the middle of three categories, with thresholds of its own.
+        # Each observation has thresholds of its own. A cumulative one is the middle of three
+        # categories.
         columns = {name: value[..., None] for name, value in parameters.items()}
-        return replace(at, eta=eta[:, None], parameters=columns, thresholds=values[-2:].T)
+        return replace(
+            at, eta=eta[:, None], parameters=columns, thresholds=values[len(self.names) :].T
+        )
 
     def _stated_information(self, values: np.ndarray) -> np.ndarray:
         family = self.unknowns.spec.family
@@ -102,27 +126,52 @@ class Likelihood:
             information[i, i] = about[name]
         return information
 
-    def _information_from_probabilities(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def _log_probabilities(self, values: np.ndarray) -> np.ndarray:
         log_probabilities = self.unknowns.spec.family.log_probabilities
         assert log_probabilities is not None
+        logs = log_probabilities(self.conditional(values))
+        return logs.reshape(len(self.rows), logs.shape[-1])
+
+    def _information_from_probabilities(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
         # Fisher information is four times the Gram matrix of the root probabilities' slopes.
-        here, *ahead = (
-            np.exp(log_probabilities(self.conditional(values + step)) / 2) for step in (0, *steps)
-        )
+        here, *ahead = (np.exp(self._log_probabilities(values + step) / 2) for step in (0, *steps))
         slopes = 2 * (np.array(ahead) - here) / _STEP
         return np.einsum("dnk,enk->den", slopes, slopes)
 
-    def _simulated_information(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Return the mean outer product of the scores at responses that the family simulates."""
-        family, total = self.unknowns.spec.family, np.zeros((len(self), *values.shape))
-        here, *ahead = (self.conditional(values + step) for step in (0, *steps))
-        rng, count = np.random.default_rng(0), int(np.clip(_SIMULATED / len(self.rows), 16, 200))
-        for _ in range(count):
-            y = family.draw(rng, here)
-            rises = [family.log_density(y, at) for at in ahead] - family.log_density(y, here)
-            score = np.nan_to_num(rises / steps.sum(axis=1), posinf=0, neginf=0)
-            total += score[:, None] * score
-        return total / count
+    def _observed_information(
+        self, values: np.ndarray, steps: np.ndarray, around: np.ndarray
+    ) -> np.ndarray:
+        twice, falls = 2 * self.log_density(values), np.zeros((len(self), *values.shape))
+        falls[np.diag_indices(len(self))] = twice - around
+        for i, j in zip(*np.triu_indices(len(self), 1), strict=True):
+            both = steps[i] + steps[j]
+            joint = twice - self.log_density(values + both) - self.log_density(values - both)
+            falls[i, j] = falls[j, i] = (joint - falls[i, i] - falls[j, j]) / 2
+        sizes = steps.sum(axis=1)
+        return falls / sizes / sizes[:, None]
+
+    def made_positive(self, information: np.ndarray) -> np.ndarray:
+        """Return information that is positive in every row, and has nearly the same total.
+
+        The rows of a cell share theirs evenly, which changes nothing. Each cell's is turned
+        positive, and one change of variables for all then takes back what that added.
+        """
+        if not np.isfinite(information).all():
+            raise np.linalg.LinAlgError
+        cell, weight = np.unique(self.rows.cell, return_inverse=True)[1], self.rows.weight
+        sizes = np.sqrt(np.abs(np.einsum("ddn->dn", information)).sum(axis=1)).clip(min=1e-100)
+        by_cell = np.array([[np.bincount(cell, one) for one in row] for row in information]).T
+        by_cell /= np.outer(sizes, sizes)
+        shares = np.bincount(cell, weight) / weight.sum()
+        positive = _with_eigenvalues(by_cell, np.abs) + 1e-3 * shares[:, None, None] * np.eye(
+            len(self)
+        )
+        root = _with_eigenvalues(positive.sum(axis=0), np.sqrt)
+        inverse = np.linalg.inv(root)
+        wanted = inverse @ by_cell.sum(axis=0) @ inverse
+        change = root @ _with_eigenvalues(wanted, lambda x: np.sqrt(np.abs(x) + 1e-6)) @ inverse
+        positive = change @ positive @ change.T * np.outer(sizes, sizes)
+        return positive[cell].T * (weight / weight.sum() / shares[cell])
 
     def estimate(self, values: np.ndarray) -> Estimate:
         """Return what a tuned likelihood needs to keep its digits."""
@@ -148,3 +197,8 @@ class Likelihood:
         through[:, 1:-2] = np.where(np.abs(distance) < _FAR / 2, distance, 0)[:, None]
         through[0, -2] = through[1, -1] = 1
         return np.einsum("adn,abn,ben->den", through, [[lower, cross], [cross, upper]], through)
+
+
+def _with_eigenvalues(matrices: np.ndarray, function: Callable) -> np.ndarray:
+    values, directions = np.linalg.eigh(matrices)
+    return directions * function(values)[..., None, :] @ directions.mT

@@ -22,7 +22,6 @@ from bayeslogit.sampling.prefit.start import at_level, sizes
 _LEAST_SHARE = 0.005
 _CONFLICT = 2.0  # How many SDs the data may lie from where a prior expects them.
 _TINY = 6.0  # How far below a large SD a negligible one lies, in logs.
-_HIGH_ASYMPTOTE = 0.3
 _LIGHT_TAILS = 50.0
 _MOST_MOVES = 3
 
@@ -98,7 +97,7 @@ def _other_starts(problem: Problem, first: Approximation) -> list[Start]:
         return [
             *_from_a_conflict(problem, first),
             *_from_other_sds(problem, first),
-            *_from_high_asymptotes(problem, first),
+            *_from_other_values(problem, first),
             *subset_starts(problem, first),
         ]
 
@@ -185,11 +184,14 @@ def _from_repeated_columns(first: Approximation) -> Iterator[Start]:
             yield replace(first.start, spreads=spreads, holds_spreads=True)
 
 
-def _from_high_asymptotes(problem: Problem, first: Approximation) -> Iterator[Start]:
-    """A shallow curve, or a steep one between asymptotes far from 0 and 1."""
-    for name, parameter in problem.unknowns.parameters.items():
-        if parameter.is_asymptote and name not in problem.unknowns.spec.fixed:
-            yield _holding(problem, first.start, name, _HIGH_ASYMPTOTE)
+def _from_other_values(problem: Problem, first: Approximation) -> Iterator[Start]:
+    """A curve may be shallow, or steep between close asymptotes. A skew may lie either way."""
+    unknowns = problem.unknowns
+    for name, parameter in unknowns.parameters.items():
+        if name in problem.likelihood.names:
+            low, high = parameter.bounds
+            for value in (value for value in parameter.other_starts if low < value < high):
+                yield _holding(problem, first.start, name, value)
 
 
 def _holding(problem: Problem, start: Start, name: str, value: float) -> Start:

@@ -161,12 +161,10 @@ class _Levels:
         self.fit, self.effects, self.own = fit, fit.effects[k], problem.components[k].adds_to[0]
         self.Z = problem.dense[0, :, problem.columns[k]][:, self.own]
         self.fitted = fit.linear[0] - problem.offset[0]
-        parameters = problem.likelihood.conditional(fit.linear).parameters
-        family = problem.unknowns.spec.family
-        assert family.scale is not None
+        at, family = problem.likelihood.conditional(fit.linear), problem.unknowns.spec.family
         assert family.degrees_of_freedom is not None
-        self.sigma = parameters[family.scale.name]
-        self.nu = parameters[family.degrees_of_freedom.name]
+        self.sigma = family.noise(at) if family.noise else at.parameters["sigma"]
+        self.nu = at.parameters[family.degrees_of_freedom.name]
         self.residuals = self.rows.y - fit.linear[0]
         precision = fit.spreads[k].precision
         self.precision = precision[np.ix_(self.own, self.own)]
