@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 import bayeslogit as bl
 from bayeslogit.model.draws import Draws
@@ -30,13 +31,23 @@ def random_draws(model, chains=2, draws=150, seed=0, spread=0.1):
 
     def scalar(parameter):
         low, high = parameter.bounds
+        if parameter.is_delay:
+            return np.abs(model.response.y[model.response.y != 0]).min() / (2 + np.exp(around()))
         if np.isfinite(high):
             return low + (high - low) * np.exp(around()) / 40
         return (4 if parameter.is_degrees_of_freedom else 0.5) + np.exp(around())
 
     auxiliary = model.family.auxiliary
     scalars = {one.name: scalar(one) for one in auxiliary if one.name in model.scalars}
+    scalars = {name: x for name, x in scalars.items() if name not in model.response_model.sticks}
     values = {term.b.name: around(*term.b.shape) for term in model.population.values()}
+    if sticks := model.response_model.sticks:
+        values["theta"] = special.softmax(around(len(sticks) + 1), axis=-1)
+    for name, term in model.population.items():
+        if any(one.is_delay and one.name == name for one in auxiliary):
+            values[term.b.name] = (
+                values[term.b.name] / 10 - 4 * term.design.intercept * np.eye(term.design.width)[0]
+            )
     if count := len(model.threshold_names):
         values["thresholds"] = np.sort(around(count) + np.arange(count) - 1)
     for block in model.blocks:
@@ -54,7 +65,7 @@ def frame(rows=96):
     rng = np.random.default_rng(1)
     size = rng.integers(1, 6, rows)
     counts = rng.multinomial(size, [0.3, 0.3, 0.4])
-    return pd.DataFrame(
+    d = pd.DataFrame(
         {
             "x": rng.normal(size=rows),
             "z": rng.normal(size=rows),
@@ -72,6 +83,19 @@ def frame(rows=96):
             "w": rng.integers(0, 3, rows),
         },
         index=100 + np.arange(rows),
+    )
+    time, share = 2 + d.rt / 3, rng.beta(2, 2, rows)
+    ended = np.clip(1.4 * share - 0.2, 0, 1)
+    return d.assign(
+        time=time / 2,
+        signed=np.where(d.yes == "yes", time, -time) / 2,
+        time_or_zero=time * (d.w > 0),
+        open_share=share,
+        share=ended,
+        low_share=ended % 1,
+        angle=rng.vonmises(0.5, 2, rows),
+        se=rng.uniform(0.2, 1, rows),
+        censored=rng.choice([0, 0, 0, -1, 1, 2], rows),
     )
 
 

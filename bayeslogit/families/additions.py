@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from bayeslogit.errors import FormulaError
-from bayeslogit.families.record import Conditional, Family
+from bayeslogit.families.conditional import Conditional
+from bayeslogit.families.record import Family
 from bayeslogit.families.stan_rows import StanRows
 from bayeslogit.families.tails import Tails
 

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import special
 
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import IDENTITY, LOG, TAN_HALF, Link
 from bayeslogit.families.measurements import ANGLE, wrapped
-from bayeslogit.families.record import ABOVE_ZERO, Conditional, Family, FamilyParameter, pool_all
+from bayeslogit.families.record import ABOVE_ZERO, Family, FamilyParameter, pool_all
 from bayeslogit.families.stan_rows import StanRows
 
 _FARTHEST = 2.7  # radians. The link of a direction beyond it says little, and may be infinite.

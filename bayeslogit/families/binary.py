@@ -9,11 +9,11 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.families import tuned
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import CLOGLOG, LOG, LOGIT, PROBIT, ProbabilityLink
 from bayeslogit.families.record import (
     ABOVE_ZERO,
     PROBABILITY,
-    Conditional,
     Family,
     FamilyParameter,
     Likelihood,

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.families import tuned
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import LOG, LOGIT, PROBIT, ProbabilityLink
-from bayeslogit.families.record import ABOVE_ZERO, PROBABILITY, Conditional, Family, FamilyParameter
+from bayeslogit.families.record import ABOVE_ZERO, PROBABILITY, Family, FamilyParameter
 from bayeslogit.families.responses import CATEGORY_COUNTS, NOMINAL, RATING, ResponseType
 
 MU = FamilyParameter("mu", (LOGIT,), PROBABILITY)

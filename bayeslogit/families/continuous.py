@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.families import tuned
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import IDENTITY, LOG, LOG_ABOVE_ONE, Link
-from bayeslogit.families.record import ABOVE_ZERO, Conditional, Family, FamilyParameter, Likelihood
+from bayeslogit.families.record import ABOVE_ZERO, Family, FamilyParameter, Likelihood
 from bayeslogit.families.responses import POSITIVE, REAL
 from bayeslogit.families.stan_rows import StanRows
 from bayeslogit.families.tails import Function, Tails

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.families import tuned
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import LOG
-from bayeslogit.families.record import ABOVE_ZERO, Conditional, Family, FamilyParameter, Likelihood
+from bayeslogit.families.record import ABOVE_ZERO, Family, FamilyParameter, Likelihood
 from bayeslogit.families.responses import COUNT
 from bayeslogit.families.stan_rows import StanRows
 from bayeslogit.families.tails import Tails, stan_sum

@@ -8,10 +8,11 @@ from scipy import special
 
 from bayeslogit.design.standard import median_and_sd
 from bayeslogit.families import first_passage
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.continuous import MU
 from bayeslogit.families.links import LOG, Link
 from bayeslogit.families.measurements import DECISION
-from bayeslogit.families.record import ABOVE_ZERO, Conditional, Family, FamilyParameter, probability
+from bayeslogit.families.record import ABOVE_ZERO, Family, FamilyParameter, probability
 from bayeslogit.families.stan_rows import StanRows
 from bayeslogit.families.times import NDT, stan_elapsed
 

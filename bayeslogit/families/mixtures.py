@@ -10,8 +10,9 @@ from scipy import special
 
 from bayeslogit.errors import FormulaError
 from bayeslogit.families.categories import draw_categories
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import LOGIT, Link
-from bayeslogit.families.record import Conditional, Family, FamilyParameter, probability
+from bayeslogit.families.record import Family, FamilyParameter, probability
 from bayeslogit.families.responses import REAL, ResponseType
 from bayeslogit.families.stan_rows import StanForm, StanRows
 from bayeslogit.families.tails import Tails

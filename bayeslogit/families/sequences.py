@@ -9,8 +9,9 @@ from scipy import special
 
 from bayeslogit.families import tuned
 from bayeslogit.families.categories import DISC, MU, choice_family, margins
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import CLOGLOG, LOGIT, PROBIT, ProbabilityLink
-from bayeslogit.families.record import Conditional, Family
+from bayeslogit.families.record import Family
 from bayeslogit.families.responses import RATING
 
 MOST_CATEGORIES = 30  # The pre-fit's memory grows with their square.

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.families.binary import GUESS, LAPSE, MU, PHI, beta_shapes, lapsing_rate, stan_shapes
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import IDENTITY, LOG, LOGIT
 from bayeslogit.families.measurements import OPEN_PROPORTION, PROPORTION, SLIDER
 from bayeslogit.families.record import (
     ABOVE_ZERO,
-    Conditional,
     Family,
     FamilyParameter,
     pool_all,

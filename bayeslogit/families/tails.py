@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeslogit.errors import DataError
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.stan_rows import StanForm, StanRows
 
-if TYPE_CHECKING:
-    from bayeslogit.families.record import Conditional
-
-Function = Callable[[np.ndarray, "Conditional"], np.ndarray]
+Function = Callable[[np.ndarray, Conditional], np.ndarray]
 _HALVINGS = 45
 _MOST_SUMMED = 5_000_000
 
@@ -30,7 +27,7 @@ class Tails:
     most: float = np.inf
     is_discrete: bool = False
 
-    def log_between(self, low: np.ndarray, high: np.ndarray, at: "Conditional") -> np.ndarray:
+    def log_between(self, low: np.ndarray, high: np.ndarray, at: Conditional) -> np.ndarray:
         """Return log P(low < Y <= high), for any ends."""
         under_high = self._anywhere(self.below, high, at, -np.inf, 0)
         over_low = self._anywhere(self.above, low, at, 0, -np.inf)
@@ -41,11 +38,11 @@ class Tails:
         crossed = crossed + self._anywhere(self.above, high, at, 0, -np.inf)
         return log_difference(under_high + over_low, crossed)
 
-    def excess_between(self, low: np.ndarray, high: np.ndarray, at: "Conditional") -> np.ndarray:
+    def excess_between(self, low: np.ndarray, high: np.ndarray, at: Conditional) -> np.ndarray:
         return np.subtract(*(self._anywhere(self.excess, end, at, 0, 0) for end in (low, high)))
 
     def quantile(
-        self, p: np.ndarray, low: np.ndarray, high: np.ndarray, at: "Conditional", near: np.ndarray
+        self, p: np.ndarray, low: np.ndarray, high: np.ndarray, at: Conditional, near: np.ndarray
     ) -> np.ndarray:
         """Return the quantiles within a range, by bisection. `near` are draws from outside it."""
         wanted = np.log(p) + self.log_between(low, high, at)
@@ -94,7 +91,7 @@ class Tails:
         )
 
     def _anywhere(
-        self, function: Function, y: np.ndarray, at: "Conditional", under: float, over: float
+        self, function: Function, y: np.ndarray, at: Conditional, under: float, over: float
     ) -> np.ndarray:
         is_under, is_over = (y < self.least) | (y == -np.inf), y >= self.most
         outside, y = np.where(is_under, under, over), np.floor(y) if self.is_discrete else y

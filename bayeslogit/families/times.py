@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.design.standard import median_and_sd
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.continuous import LOGNORMAL, MU, SIGMA, normal_density
 from bayeslogit.families.links import LOG, Link
 from bayeslogit.families.record import (
     ABOVE_ZERO,
-    Conditional,
     Family,
     FamilyParameter,
     least_time,

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslogit.design.standard import median_and_sd
+from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.links import Link
-from bayeslogit.families.record import Conditional, Family, probability
+from bayeslogit.families.record import Family, probability
 from bayeslogit.families.sliders import as_two_shares
 from bayeslogit.families.stan_rows import StanRows
 from bayeslogit.families.tails import Tails, log_difference

@@ -8,6 +8,7 @@ from bayeslogit.design import frames
 from bayeslogit.design.labels import Labels, Values, as_labels, rows_text
 from bayeslogit.design.variables import Evaluator
 from bayeslogit.errors import DataError
+from bayeslogit.families import Family
 from bayeslogit.families.additions import EXACT, INTERVAL, LEFT, RIGHT
 from bayeslogit.families.left_side import LeftSide, is_count, require
 from bayeslogit.formula import Name, Node, names_in
@@ -57,11 +58,11 @@ def _censoring(values: Values, node: Node) -> np.ndarray:
 
 
 def check_known(
-    left: LeftSide, y: np.ndarray, known: Mapping[str, np.ndarray], *, has_sigma: bool, counts: bool
+    left: LeftSide, family: Family, y: np.ndarray, known: Mapping[str, np.ndarray]
 ) -> None:
     """Refuse responses that their additions rule out."""
-    nodes, name = left.known, left.name
-    if "se" in known and not has_sigma:
+    nodes, name, counts = left.known, left.name, not family.response.is_continuous
+    if "se" in family.form.additions:
         remedy = f"Correct them, or write se({nodes['se']}, sigma = TRUE)."
         require(known["se"] > 0, known["se"], f"se({nodes['se']}) must be above zero", remedy)
     cens = known.get("cens", np.zeros(len(y)))
@@ -77,7 +78,8 @@ def check_known(
             require(~is_interval | is_count(known["y2"]), known["y2"], f"{rule}, and be a count")
     remedy = "Drop those rows, or move the limit. If values were recorded as the limit, use cens()."
     if "lb" in known:
-        is_inside = np.where((cens == LEFT) & (not counts), y > known["lb"], y >= known["lb"])
+        has_mass = (cens != LEFT) | counts | np.isin(y, family.atoms)
+        is_inside = np.where(has_mass, y >= known["lb"], y > known["lb"])
         require(is_inside, y, f"Under trunc(), {name!r} cannot be below {nodes['lb']}", remedy)
     if "ub" in known:
         is_inside = np.where(cens > EXACT, y < known["ub"], y <= known["ub"])

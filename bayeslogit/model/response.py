@@ -66,9 +66,10 @@ class ResponseCoding(LeftSide):
         trials = self.count_trials(evaluator)
         y = self.family.response.code(self, evaluator, self.categories, trials)
         known = read_known(self.known, evaluator)
-        has_sigma = any(one.name == "sigma" for one in self.family.auxiliary)
-        counts = not self.family.response.is_continuous
-        check_known(self, y, known, has_sigma=has_sigma, counts=counts)
+        check_known(self, self.family, y, known)
+        if trials is not None and "cens" in known:
+            rule = f"A count of {self.name!r} that is censored upwards must be below its trials"
+            require((known["cens"] <= 0) | (y < trials), y, rule, "Mark those rows as 'none'.")
         return Response(y, self.categories, trials, weights, known)
 
 

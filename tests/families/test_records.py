@@ -27,11 +27,13 @@ def situation(entry, link):
     eta = family.join(0.5 * rng.normal(size=(len(model.main), len(response.y))))
     thresholds = np.linspace(-1, 1, len(model.threshold_names))
     values = {name: np.array(float(value)) for name, value in entry.values.items()}
-    return response, Conditional(link, eta, values, thresholds, response.trials)
+    return response, Conditional(link, eta, values, thresholds, response.trials, response.known)
 
 
 def scipy_density(entry, y, at):
-    return entry.log_density(y, at.link.name, at.eta, at.parameters, at.thresholds, at.trials)
+    return entry.log_density(
+        y, at.link.name, at.eta, at.parameters, at.thresholds, at.trials, at.known
+    )
 
 
 def test_every_family_has_one_entry():
@@ -53,17 +55,20 @@ def test_draws_follow_the_density_and_average_to_the_mean(entry):
     response, at = situation(entry, family.links[-1])
     rows = np.tile(np.arange(len(response.y)), repeats)
     at = replace(at, eta=at.eta[rows], trials=None if at.trials is None else at.trials[rows])
+    at = replace(at, known={name: values[rows] for name, values in at.known.items()})
     y = family.draw(rng, at)
     assert family.response.in_support(y).all()
     # Over draws from one density, the ratio of any other to it averages to 1.
     nearby = [replace(at, eta=at.eta + 0.1)]
     nearby += [
-        replace(at, parameters=at.parameters | {n: 0.9 * v}) for n, v in entry.values.items()
+        replace(at, parameters=at.parameters | {n: (1.1 if n == "ndt" else 0.9) * v})
+        for n, v in entry.values.items()
     ]
     errors = [
         np.expm1(scipy_density(entry, y, other) - scipy_density(entry, y, at)) for other in nearby
     ]
-    errors.append(family.response.observed(replace(response, y=y)) - family.mean(at))
+    residuals = family.response.observed(replace(response, y=y)) - family.mean(at)
+    errors.append(np.sin(residuals) if family.response.is_circular else residuals)
     for error in errors:
         assert (np.abs(error.mean(axis=0)) <= 4.5 * error.std(axis=0) / np.sqrt(len(y))).all()
 
