@@ -39,6 +39,15 @@ JACOBIAN_TERM = "sum(log(shrinkage))"
 TERMS = " ~ x + (x | s) + (1 | s:half) + (1 | item)"
 # Priors that keep simulated data moderate. Other parameters take their record's.
 PRIORS = {"sigma": "lognormal(0, 0.3)", "shape": "gamma(4, 1)"}
+# They hold over the priors of whole classes that `model_of` adds.
+BOUNDS = [
+    bl.prior("lognormal(0, 0.3)", "sigma", lb=0.8, ub=1.5),
+    bl.prior("normal(0, 1)", coef="x", lb=0),
+    bl.prior("uniform(-1, 0.5)", "Intercept", dpar="mu"),
+    bl.prior("normal(0, 1)", "sd", group="s", coef="Intercept", ub=0.8),
+    bl.prior("normal(0, 1)", "sd", group="s", coef="x", lb=0.3),
+    bl.prior("constant(0.5)", "sd", group="item"),
+]
 
 
 def _model(family: Family) -> tuple[list[str], dict[str, Any]]:
@@ -57,6 +66,8 @@ MODELS = {family.name: _model(family) for family in FAMILIES} | {
     "binomial": (["bit | trials(n)" + TERMS], {"link": "probit"}),
     "gaussian with sigma ~": (["real" + TERMS, "sigma ~ x + (1 | s)"], {}),
     "cumulative with disc ~": (["rating" + TERMS, "disc ~ 1 + (1 | s)"], {}),
+    "gaussian with bounds": (["real" + TERMS], {"prior": BOUNDS}),
+    "bernoulli with bounds": (["bit" + TERMS], {"prior": BOUNDS[1:]}),
 }
 # Subjects, items and repeats, then the models that the design is tried on.
 DESIGNS = {
@@ -118,7 +129,8 @@ def staircases(model: CheckedModel, truth: Draws, rng: np.random.Generator) -> C
 
 
 def quantities(model: CheckedModel, draws: Draws, y: np.ndarray) -> dict[str, np.ndarray]:
-    named = dict(summary_parameters(model, draws))
+    named = summary_parameters(model, draws)
+    named = {name: one for name, one in named.items() if not model.prior.is_constant(name)}
     for k, block in enumerate(model.blocks):
         named[f"first effect of block {k}"] = draws[block.r.name][..., 0, -1]
     at = RowPredictions(model, draws, model.encoded).at(np.arange(len(y)))

@@ -72,6 +72,7 @@ class Diagnostics:
     max_treedepth: int = USUAL_TREEDEPTH
     min_bfmi: float = np.nan
     modes: tuple[str, ...] = ()
+    all_constant: bool = False  # The priors fix every parameter of the summary.
 
     @property
     def max_rhat(self) -> float:
@@ -101,7 +102,7 @@ class Diagnostics:
     @property
     def plainly_disagree(self) -> bool:
         """Whether the chains differ by more than noise explains."""
-        return self._disagreeing().max() > _PLAIN_DISAGREEMENT or np.isnan(self.max_rhat)
+        return self._disagreeing().max() > _PLAIN_DISAGREEMENT or self._is_unmeasured
 
     @property
     def worth_retrying(self) -> bool:
@@ -143,7 +144,11 @@ class Diagnostics:
 
     def _mixed(self, slack: float) -> bool:
         faults = len(self._disagreeing(slack)) + len(self._noisy(slack))
-        return not (faults or np.isnan(self.max_rhat) or self._is_saturated or self._is_slow)
+        return not (faults or self._is_unmeasured or self._is_saturated or self._is_slow)
+
+    @property
+    def _is_unmeasured(self) -> bool:
+        return bool(np.isnan(self.max_rhat)) and not self.all_constant
 
     @property
     def _is_saturated(self) -> bool:
@@ -200,7 +205,7 @@ class Diagnostics:
 
     def _about_mixing(self) -> list[str]:
         is_short = self.draws < _FEWEST_DRAWS_TO_RETRY
-        if np.isnan(self.max_rhat):
+        if self._is_unmeasured:
             if is_short:
                 return ["The chains are too short to judge. Fit with more `draws`."]
             return ["The chains did not move. Do not use these estimates."]
@@ -236,6 +241,7 @@ def diagnose(
         saturated=int(np.sum(draws.stats.get("tree_depth", 0) >= max_treedepth)),
         max_treedepth=max_treedepth,
         min_bfmi=_least_bfmi(draws.stats.get("energy")),
+        all_constant=all(model.prior.is_constant(n) for p in model.parameters for n in p.listed),
     )
     # Chains that pass freely between two modes weigh them rightly, and need no remark.
     is_stuck = found.plainly_disagree and count >= _FEWEST_DRAWS_TO_RETRY

@@ -1,7 +1,8 @@
 """A fit's marginal likelihood, and its Bayes factors against models that it contains.
 
 Such a model is the fit's own with a pin: a prior so narrow that it holds a combination of
-coefficients at one value. All else keeps its coding and its prior.
+coefficients at one value. Where the prior has bounds or is no Student's t, a constant takes its
+place. All else keeps its coding and its prior.
 """
 
 from collections.abc import Sequence
@@ -25,10 +26,9 @@ from bayeslogit.model import CheckedModel
 from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.draws import Draws
 from bayeslogit.priors import Prior
-from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.distribution import Distribution
 from bayeslogit.priors.text import read_distribution
 from bayeslogit.sampling.settings import SHORT_WARMUP, Settings
-from bayeslogit.util.messages import listing
 
 _PIN = 1e-5  # Its width, in posterior SDs. At z SDs out, the log is off by (z * this)**2 / 2.
 _REWEIGHTING_ERROR = 0.015
@@ -65,6 +65,11 @@ class Evidence:
     ) -> Integral:
         """Return the marginal likelihood of the model in which `rows @ coefficients` is `at`."""
         free = model.prior.coefficients
+        if not tested.can_be_pinned(model, rows):
+            weights = tested.on_prior_rows(model, rows)
+            places = np.abs(weights).argmax(axis=1)
+            values = dict(zip(places.tolist(), at / weights.sum(axis=1), strict=True))
+            return self._integral(free.fixing(values), patient=patient)
         sds = np.std(self._integral(free).coefficients @ rows.T, axis=(0, 1))
         if not model.family.response.is_continuous:
             # Separation leaves the prior's SD, though the likelihood is steep at zero.
@@ -86,25 +91,29 @@ class Evidence:
         return compared(self.own, null, test.models, [priors, *test.notes])
 
     def sweep(self, terms: object, priors: Any) -> PriorSweep:
-        test, (texts, laws) = tested.Terms.of(self._model, terms), _read_priors(priors)
+        test = tested.Terms.of(self._model, terms)
+        texts, laws = _read_priors(priors, [self._model.prior.chosen_for(n) for n in test.names])
 
         def under(law: Distribution) -> CheckedModel:
             given = self._model.prior.with_given(dict.fromkeys(test.names, law))
             return self._model.with_prior(given)
 
         # Draws can stand in for those under a narrower prior, so the widest come first.
-        order = sorted(dict.fromkeys(laws), key=lambda law: (law.as_student[0], -law.as_student[2]))
+        order = sorted(dict.fromkeys(laws), key=_widest_first)
         widest = under(order[0])
         if np.count_nonzero(tested.on_prior_rows(widest, test.rows)) > len(test.rows):
             raise PriorError(tested.BOUND_UP)
         null = self._null(widest, test.rows, np.zeros(len(test.rows)))
         fitted: dict[Distribution, Integral] = {}
         factors = {}
+        # The chance of an order would change with the prior, which the weights do not allow for.
+        lenders = {} if tested.touches_order(widest, test.rows) else fitted
         for law in order:
-            offers = (_reweighted(one, test.rows, other, law) for other, one in fitted.items())
+            offers = (_reweighted(one, test.rows, other, law) for other, one in lenders.items())
             if not (best := min(filter(None, offers), key=lambda one: one.error, default=None)):
                 best = fitted[law] = self._integral(under(law).prior.coefficients)
-            factors[law] = compared(best, null, test.models, test.notes)
+            notes = [f"Prior: {law}."] if law.is_bounded else []
+            factors[law] = compared(best, null, test.models, [*notes, *test.notes])
         refitted = [law in fitted for law in laws]
         return PriorSweep(texts, [factors[law] for law in laws], refitted, _scales(laws))
 
@@ -130,7 +139,12 @@ class Evidence:
                 tested.require_stated_for(model, rows)
         except PriorError as error:
             return PointEvidence(note=f"An equality has no evidence ratio here. {error}")
-        if line and rows.any():
+        named = summary_parameters(model, draws)
+        if all(model.prior.is_constant(name) and not np.ptp(named[name]) for name in used):
+            return PointEvidence(
+                note=f"{text} has no evidence ratio: the prior makes it a constant."
+            )
+        if line and rows.any() and tested.can_be_held(model, rows):
             return self._for_line(text, rows, -line[1])
 
         def values(some: Draws) -> np.ndarray:
@@ -191,36 +205,62 @@ def _as_line(quantity: Node, full: dict[str, str]) -> tuple[np.ndarray, float] |
     return (slopes, values[0]) if np.isfinite(values).all() and (errors <= allowed).all() else None
 
 
-def _read_priors(priors: Any) -> tuple[list[str], list[Distribution]]:
+def _read_priors(priors: Any, stated: list[Prior | None]) -> tuple[list[str], list[Distribution]]:
+    """Text keeps the bounds that were stated for the fit, and a `Prior` brings its own."""
     given = [priors] if isinstance(priors, str) or not np.iterable(priors) else list(priors)
-    texts = [one.text if isinstance(one, Prior) else one for one in given]
-    if not (0 < len(texts) <= _MOST_PRIORS and all(isinstance(text, str) for text in texts)):
+    if not (0 < len(given) <= _MOST_PRIORS and all(isinstance(x, str | Prior) for x in given)):
         raise PriorError(
             f"`priors` is a list of 1 to {_MOST_PRIORS} distributions, such as "
             "['normal(0, 1)', 'normal(0, 5)']."
         )
-    laws = list(map(read_distribution, texts))
-    if unsuited := [str(law) for law in laws if law == FLAT or law.law.as_student is None]:
+    bounds, *others = {(one.lb, one.ub) if one else (None, None) for one in stated}
+    if others and any(isinstance(one, str) for one in given):
         raise PriorError(
-            f"A Bayes factor for a coefficient cannot be had under {listing(unsuited)}. Choose "
-            "normal, student_t or cauchy priors."
+            "The tested coefficients have different bounds, so text alone does not say which are "
+            "meant. Write each of `priors` as bl.prior(distribution, lb=, ub=)."
         )
+    texts, laws = [], []
+    for one in given:
+        if isinstance(one, str):
+            text, law = one, read_distribution(one).truncated(*bounds)
+        else:
+            text, law = str(one.distribution) if one.has_bounds else one.text, one.distribution
+        if not law.law.support or law.is_constant or (law := law.on()).is_flat:
+            raise PriorError(
+                f"A Bayes factor for a coefficient cannot be had under {law}. Choose a proper "
+                "distribution of one number, such as normal, student_t or cauchy."
+            )
+        law.log_mass()  # refuses bounds that leave none
+        texts.append(text)
+        laws.append(law)
     return texts, laws
+
+
+def _widest_first(law: Distribution) -> tuple[float, float]:
+    return law.as_student[0] if law.law.as_student else np.inf, -law.location_and_scale[1]
 
 
 def _reweighted(
     fitted: Integral, rows: np.ndarray, old: Distribution, new: Distribution
 ) -> Integral | None:
     """Return the integral under another prior, if these draws give it accurately."""
+    if new.range(*old.range()) != new.range():
+        return None
 
     def log_ratio(values: np.ndarray) -> np.ndarray:
-        return new.log_density(values) - old.log_density(values)
+        with np.errstate(invalid="ignore"):
+            ratio = new.log_density(values) - old.log_density(values)
+        return ratio + old.log_mass() - new.log_mass()
 
     logs = log_ratio(fitted.coefficients @ rows.T).sum(axis=-1)
     log_mean = float(special.logsumexp(logs) - np.log(logs.size))
+    if not np.isfinite(log_mean):
+        return None
     # The weights that were seen cannot tell of mass where no draw fell. Their bound can.
-    _, centre, scale = new.as_student
-    bound = len(rows) * log_ratio(centre + scale * np.sinh(np.linspace(-8, 8, 2001))).max()
+    centre, scale = new.location_and_scale
+    points = np.clip(centre + scale * np.sinh(np.linspace(-8, 8, 2001)), *new.range())
+    points = np.append(points, new.quantile(special.ndtr(np.linspace(-5, 5, 201))))
+    bound = len(rows) * np.nanmax(log_ratio(points))
     error = error_of_mean(np.exp(logs - log_mean))
     total = float(np.hypot(fitted.error, error))
     is_precise = error <= _REWEIGHTING_ERROR and total <= NEEDED
@@ -231,5 +271,7 @@ def _reweighted(
 
 def _scales(laws: list[Distribution]) -> np.ndarray | None:
     """Return the priors' scales, if they differ in nothing else."""
-    alike = len({law.as_student[:2] for law in laws}) == 1 and len(set(laws)) > 1
+    if not all(law.law.as_student for law in laws):
+        return None
+    alike = len({(law.as_student[:2], law.range()) for law in laws}) == 1 and len(set(laws)) > 1
     return np.array([law.as_student[2] for law in laws]) if alike else None

@@ -47,6 +47,7 @@ def marginal(
     # Two models with one seed must not share their noise, or their errors would not add.
     names = [name for parameter in model.parameters for name in parameter.listed]
     identity = repr((names, spec.family.name, spec.link.name, prior.scale.tolist()))
+    identity += repr(prior.laws) if prior.laws else ""
     rng = np.random.default_rng([settings.seed, zlib.crc32(identity.encode())])
     run = replace(settings, draws=_DRAWS, seed=int(rng.integers(2**31)), progress=False)
     sampler = Sampler(model, spec, run, keeps_q=True)
@@ -85,7 +86,8 @@ def _bridged(
         proposal = best_proposal(density, np.concatenate(early), coordinates.floors, effects)
         noise = np.array([proposal.noise(chain) for chain in late])
         found = integrate(proposal.log_ratio, noise, rng, patient=patient, progress=progress)
-    stan, whole = both_densities(engine, model, sampler.unknowns, q[:, -1])
+    # The two differ by one number anywhere. Far out, a value can round onto its bound.
+    stan, whole = both_densities(engine, model, sampler.unknowns, q[:, -1].clip(-2, 2))
     return replace(found, log=found.log + np.median(whole - stan) + sampler.program.log_constant)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from bayeslogit.errors import BayesLogitError, PriorError
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.joint_prior import JointPrior
-from bayeslogit.priors.distribution import FLAT
 from bayeslogit.terms import effect_name
 from bayeslogit.util.messages import listing
 
@@ -49,8 +48,14 @@ class Terms:
 
     def require_stated(self, model: CheckedModel) -> None:
         require_stated(model.prior, self.names)
+        if fixed := [name for name in self.names if model.prior.given[name].is_constant]:
+            raise PriorError(
+                f"The prior of {listing(fixed)} is a constant, so there is nothing to test. Give "
+                "it a distribution, and fit again."
+            )
         require_stated_for(model, self.rows)
-        if np.count_nonzero(on_prior_rows(model, self.rows), axis=0).max() > 1:
+        is_shared = np.count_nonzero(on_prior_rows(model, self.rows), axis=0).max() > 1
+        if is_shared or not can_be_held(model, self.rows):
             raise PriorError(BOUND_UP)
 
 
@@ -119,6 +124,25 @@ def on_prior_rows(model: CheckedModel, combinations: np.ndarray) -> np.ndarray:
     return np.where(sizes > _NEGLIGIBLE * sizes.max(axis=1, keepdims=True), weights, 0)
 
 
+def touches_order(model: CheckedModel, combinations: np.ndarray) -> bool:
+    """Whether their prior is cut off by an order among the intercepts."""
+    in_order = model.prior.coefficients.ordered_weights.any(axis=0)
+    return bool(on_prior_rows(model, combinations)[:, in_order].any())
+
+
+def can_be_pinned(model: CheckedModel, combinations: np.ndarray) -> bool:
+    """Whether they are sums of whole Student's t's, whose density is known."""
+    used = on_prior_rows(model, combinations).any(axis=0)
+    is_student = bool(model.prior.coefficients.is_student[used].all())
+    return is_student and not touches_order(model, combinations)
+
+
+def can_be_held(model: CheckedModel, combinations: np.ndarray) -> bool:
+    """Whether a pin holds them, or else each is one value whose prior can be made a constant."""
+    counts = np.count_nonzero(on_prior_rows(model, combinations), axis=1)
+    return can_be_pinned(model, combinations) or bool((counts == 1).all())
+
+
 def selecting(model: CheckedModel, names: Sequence[str]) -> np.ndarray:
     """Return a row for each name that picks it from the coefficients and thresholds."""
     return np.array([[name == one for one in model.prior.located] for name in names], dtype=float)
@@ -126,7 +150,10 @@ def selecting(model: CheckedModel, names: Sequence[str]) -> np.ndarray:
 
 def require_stated_for(model: CheckedModel, combinations: np.ndarray) -> None:
     """Refuse combinations of coefficients that depend on a default or flat prior."""
-    prior, (_, rows) = model.prior, np.nonzero(on_prior_rows(model, combinations))
+    prior = model.prior
+    if touches_order(model, combinations):
+        combinations = np.vstack([combinations, prior.coefficients.ordered])
+    _, rows = np.nonzero(on_prior_rows(model, combinations))
     for row in rows:
         # A row of a shared default need not stand at the place of its own coefficient.
         is_own = prior.single(prior.located[row]) is not None
@@ -141,7 +168,7 @@ def require_stated(prior: JointPrior, names: Iterable[str], where: str = "") -> 
         target
         for target, stated in prior.chosen.items()
         if not wanted.isdisjoint(target.names)
-        and (stated is None or prior.given[target.names[0]] == FLAT)
+        and (stated is None or stated.is_blank or prior.given[target.names[0]].is_flat)
     ]
     if faults:
         unstated = [name for target in faults for name in target.names if name in wanted]

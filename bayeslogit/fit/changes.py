@@ -35,7 +35,8 @@ def _model_changes(old: CheckedModel, new: CheckedModel) -> list[str]:
 
 def _asked_for(model: CheckedModel) -> tuple[object, ...]:
     prior = model.prior
-    return prior.default_priors, [one and one.distribution for one in prior.chosen.values()]
+    stated = [one and (one.distribution, one.is_blank) for one in prior.chosen.values()]
+    return prior.default_priors, stated
 
 
 def priors_differ(old: CheckedModel, new: CheckedModel) -> bool:

@@ -111,7 +111,8 @@ def _with_priors(
         if law == FLAT and target.is_simplex:
             law = Distribution("dirichlet", (1.0,))
         if law is not None:
-            given |= dict.fromkeys(target.names, law)
+            given |= dict.fromkeys(target.names, law.on(*target.bounds))
+    _check_constants(model, given)
     joined = with_categories_joined(model.blocks, model.main, given)
     if defaults.standardised and len(joined) < len(model.blocks):
         others = (term for term in model.terms if not isinstance(term, GroupEffects))
@@ -130,7 +131,24 @@ def _with_priors(
         chosen=chosen,
         given=given,
     )
+    blank = {target.names[0]: one for target, one in chosen.items() if one and one.is_blank}
+    bounded = {n: prior.default_sd(n).truncated(one.lb, one.ub) for n, one in blank.items()}
+    prior = prior.with_given(bounded)
+    if model.response_model.ordered:
+        prior.coefficients.region.limits()  # refuses an order that the priors do not allow
     return model.with_prior(prior)
+
+
+def _check_constants(model: CheckedModel, given: Mapping[str, Distribution]) -> None:
+    constants = {name: law for name, law in given.items() if law.is_constant}
+    for one in model.family.auxiliary:
+        if (law := constants.get(one.name)) and not one.admits(law.arguments[0]):
+            raise PriorError(
+                f"{one.name} cannot be {law}: it lies between {one.bounds[0]:g} and "
+                f"{one.bounds[1]:g}. Choose a value inside that range."
+            )
+    if all(one.name in constants for one in model.parameters if 0 not in one.shape):
+        raise PriorError("The model has nothing to estimate. Add a term, or drop a constant prior.")
 
 
 def _check_identified(model: CheckedModel) -> list[str]:
@@ -138,7 +156,7 @@ def _check_identified(model: CheckedModel) -> list[str]:
     notes: dict[object, str | None] = {}
     for name, design in model.predictors.items():
         priors = map(model.prior.single, model.coefficient_names(name))
-        flat = np.array([prior == FLAT for prior in priors], bool)
+        flat = np.array([bool(prior and prior.is_flat) for prior in priors], bool)
         if name in model.main and flat.any():
             free = 1 + flat[1:].sum() if design.centred else flat.sum()
             _refuse_saturation(model, int(free))
@@ -155,10 +173,11 @@ def _check_identified(model: CheckedModel) -> list[str]:
 
 def _refuse_saturation(model: CheckedModel, free: int) -> None:
     rows = len(model.index)
-    if free >= rows and model.family.response.is_continuous and model.scalars:
+    scalars = [name for name, law in model.prior.scalars.items() if not law.is_constant]
+    if free >= rows and model.family.response.is_continuous and scalars:
         raise PriorError(
             f"The model is saturated: it has {free:,} coefficients, with flat priors, for "
             f"{rows:,} rows. They can match every row exactly, leaving nothing to estimate "
-            f"{model.scalars[0]} from. Drop terms, or move factors with many levels to group "
+            f"{scalars[0]} from. Drop terms, or move factors with many levels to group "
             "terms such as (1 | g)."
         )

@@ -285,7 +285,7 @@ class CheckedModel:
             },
             "success": self.success,
             "default_priors": self.prior.default_priors,
-            "prior": [[p.text, p.class_, p.coef, p.group, p.dpar] for p in self.prior.stated],
+            "prior": [prior.fields for prior in self.prior.stated],
         }
 
     # New rows.

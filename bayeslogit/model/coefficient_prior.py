@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.limits import Region
 
 _BINS = 100  # of a variance, for each unit of its log
 _STAND_IN_DF = 7.0  # near to a logistic distribution
@@ -31,6 +32,8 @@ class CoefficientPrior:
     scale: np.ndarray
     batches: np.ndarray
     laws: Mapping[int, Distribution] = field(default_factory=dict)  # those that are not a whole t
+    # Combinations of the coefficients that must increase. `log_constant` does not allow for that.
+    ordered: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
 
     @classmethod
     def of(
@@ -54,10 +57,55 @@ class CoefficientPrior:
         """A mask of the rows that have no law of their own."""
         return ~np.isin(np.arange(len(self.matrix)), list(self.laws))
 
+    @cached_property
+    def constants(self) -> dict[int, float]:
+        return {row: law.arguments[0] for row, law in self.laws.items() if law.is_constant}
+
+    @cached_property
+    def region(self) -> Region:
+        """Where the values that have priors can lie."""
+        units = np.eye(self.matrix.shape[1])
+        pairs = [(units[row], value) for row, value in self.constants.items()]
+        for row, law in self.laws.items():
+            for sign, end in zip((1, -1), law.range(), strict=True):
+                if np.isfinite(end) and not law.is_constant:
+                    pairs.append((sign * units[row], sign * end))
+        pairs += [(gap, 0.0) for gap in np.diff(self.ordered_weights, axis=0)]
+        rows = np.reshape([row for row, _ in pairs], (len(pairs), len(units)))
+        return Region(rows, np.array([floor for _, floor in pairs]), len(self.constants))
+
+    @cached_property
+    def ordered_weights(self) -> np.ndarray:
+        """`ordered` as combinations of the values that have priors."""
+        size = self.matrix.shape[1]
+        if not len(self.ordered):
+            return np.zeros((0, size))
+        weights = np.linalg.solve(self.matrix[:size].T, self.ordered.T).T
+        sizes = np.abs(weights) * np.abs(self.matrix[:size]).max(axis=1)
+        return np.where(sizes > 1e-12 * sizes.max(axis=1, keepdims=True), weights, 0)
+
+    def fixing(self, values: Mapping[int, float]) -> "CoefficientPrior":
+        """Return it with some of its values made constants."""
+        laws = {row: Distribution("constant", (float(at),)) for row, at in values.items()}
+        every = [laws.get(row) or self.law(row) for row in range(len(self.matrix))]
+        return replace(self.of(self.matrix, every, self.batches), ordered=self.ordered)
+
+    def without_rounding(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return them, on the last axis, with constants exact and no value past a bound."""
+        coefficients = coefficients.copy()
+        # An intercept's row also holds the slopes, which follow it.
+        for row in sorted(self.laws, reverse=True):
+            law, others = self.laws[row], self.matrix[row].copy()
+            if law.is_bounded:
+                others[row] = 0
+                rest, (low, high) = coefficients @ others, law.range()
+                coefficients[..., row] = np.clip(coefficients[..., row], low - rest, high - rest)
+        return coefficients
+
     @property
     def key(self) -> bytes:
         """It differs between any two priors."""
-        arrays = self.matrix, self.df, self.centre, self.scale, self.batches
+        arrays = self.matrix, self.df, self.centre, self.scale, self.batches, self.ordered
         return b"".join(values.tobytes() for values in arrays) + repr(self.laws).encode()
 
     def log_density(self, coefficients: np.ndarray) -> np.ndarray:
@@ -115,6 +163,8 @@ class CoefficientPrior:
 
 
 def _nearest_student(law: Distribution) -> tuple[float, float, float]:
+    if law.is_constant:
+        return np.inf, law.arguments[0], np.inf
     return law.as_student if law.law.as_student else (_STAND_IN_DF, *law.location_and_scale)
 
 

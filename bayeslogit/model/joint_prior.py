@@ -21,7 +21,7 @@ from bayeslogit.model.response import ResponseModel
 from bayeslogit.model.spec import Covariance
 from bayeslogit.priors import Prior
 from bayeslogit.priors.defaults import Defaults, PredictorDefaults
-from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.distribution import Distribution
 from bayeslogit.priors.matching import Target
 from bayeslogit.terms import GroupEffects, PopulationEffects
 from bayeslogit.terms.group_formulas import numbered
@@ -87,7 +87,11 @@ class JointPrior:
                 centres = np.repeat(location * whitener.sum(axis=1), len(effect.contrasts))
                 for place, centre in zip(places, centres, strict=True):
                     laws[place] = law.moved(centre, scale)
-        return CoefficientPrior.of(matrix, [law for law in laws if law], batches)
+        ordered = np.zeros((len(self.response.ordered), size))
+        for row, predictor in zip(ordered, self.response.ordered, strict=True):
+            row[self._columns[predictor]] = self.row_means[predictor]
+        prior = CoefficientPrior.of(matrix, [law for law in laws if law], batches)
+        return replace(prior, ordered=ordered)
 
     @cached_property
     def thresholds(self) -> tuple[Distribution, ...]:
@@ -102,6 +106,14 @@ class JointPrior:
     def single(self, name: str) -> Distribution | None:
         """Return a coefficient's or threshold's prior if it holds for that parameter alone."""
         return self.given.get(name) or self._plain_defaults.get(name)
+
+    def chosen_for(self, name: str) -> Prior | None:
+        """Return the stated prior that a parameter took, if any."""
+        return next(prior for target, prior in self.chosen.items() if name in target.names)
+
+    def is_constant(self, name: str) -> bool:
+        """Whether its prior is `constant`. An intercept's is so with the other columns centred."""
+        return name in self.given and self.given[name].is_constant
 
     def is_standardised(self, block: GroupEffects) -> bool:
         """Whether the block's prior is all ours to choose."""
@@ -179,7 +191,8 @@ class JointPrior:
             name
             for target in self.chosen
             for name in target.names
-            if self.single(name) == FLAT and np.isinf(target.bounds).any()
+            if (law := self.single(name)) and law.is_flat
+            if np.isinf(law.range(*target.bounds)).any()
         ]
 
     def require_proper(self, purpose: str) -> None:
@@ -298,18 +311,29 @@ class JointPrior:
                 yield Default(base.level if is_level else base.effect, standardised=True)
 
     def _covariance(self, block: GroupEffects, is_ours: bool) -> Covariance:
-        variations = [self._base(owner).variation for owner, _ in block.coefficients]
-        cor_names, size = block.cor.listed, len(variations)
+        cor_names, names = block.cor.listed, block.sd.listed
         cor = self.given.get(cor_names[0], self.defaults.cor) if cor_names else None
-        names = block.sd.listed
-        if self.defaults.standardised and not self.given.keys() >= set(names):
-            loadings = linalg.block_diag(*(self._loadings(design) for _, design in block.parts))
-            if is_ours and cor:
-                return Covariance(loadings, tuple(variations), cor)
+        if is_ours and cor:
+            return Covariance(self._block_loadings(block), self._variations(block), cor)
+        sds = tuple(self.given.get(name) or self._default_sds(block)[name] for name in names)
+        return Covariance(np.eye(len(sds)), sds, cor)
+
+    def default_sd(self, name: str) -> Distribution:
+        """Return the default of an SD in a group term that has a stated prior."""
+        return next(self._default_sds(one)[name] for one in self.blocks if name in one.sd.listed)
+
+    def _default_sds(self, block: GroupEffects) -> dict[str, Distribution]:
+        laws = self._variations(block)
+        if self.defaults.standardised:
             # The SDs must be those of the columns as they stand. One at x = 0 is the wider for it.
-            variations = list(map(_scaled, variations, np.linalg.norm(loadings, axis=1)))
-        sds = tuple(map(self.given.get, names, variations))
-        return Covariance(np.eye(size), sds, cor)
+            laws = tuple(map(_scaled, laws, np.linalg.norm(self._block_loadings(block), axis=1)))
+        return dict(zip(block.sd.listed, laws, strict=True))
+
+    def _variations(self, block: GroupEffects) -> tuple[Distribution, ...]:
+        return tuple(self._base(owner).variation for owner, _ in block.coefficients)
+
+    def _block_loadings(self, block: GroupEffects) -> np.ndarray:
+        return linalg.block_diag(*(self._loadings(design) for _, design in block.parts))
 
     def _loadings(self, design: Design) -> np.ndarray:
         effects = self._standard_effects(design, np.ones(design.width, dtype=bool))

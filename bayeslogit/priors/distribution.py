@@ -49,6 +49,15 @@ class Distribution:
         assert ends is not None
         return float(max(low, self.lb, ends[0])), float(min(high, self.ub, ends[1]))
 
+    def truncated(self, lb: float | None, ub: float | None) -> "Distribution":
+        """Return it with these bounds. None is no bound."""
+        return replace(self, lb=-np.inf if lb is None else lb, ub=np.inf if ub is None else ub)
+
+    def on(self, low: float = -np.inf, high: float = np.inf) -> "Distribution":
+        """Return it for a parameter with this range. Flat between stated bounds is uniform."""
+        ends = self.range(low, high) if self.is_flat and self.is_bounded else (low, np.inf)
+        return Distribution("uniform", ends) if np.isfinite(ends).all() else self
+
     @property
     def is_bounded(self) -> bool:
         return bool(np.isfinite(self.range()).any())

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bayeslogit.errors import PriorError
 from bayeslogit.priors.laws import LAWS
@@ -41,16 +41,14 @@ class Target:
 
     @property
     def allowed(self) -> tuple[str, ...]:
-        """The distributions whose support covers its range."""
+        """The distributions of its kind of value."""
         if self.class_ == "cor" or self.is_simplex:
             return "dirichlet" if self.is_simplex else "lkj", "flat"
-        low, high = self.bounds
-        return tuple(
-            law.name
-            for law in LAWS.values()
-            if law.support and law.support[0] <= low and high <= law.support[1]
-            if not law.ends or (law.name == "uniform" and self.names == (self.class_,))
-        )
+        return tuple(law.name for law in LAWS.values() if law.support)
+
+    @property
+    def is_threshold(self) -> bool:
+        return self.class_ == "Intercept" and self.coef is not None
 
 
 def as_priors(given: object) -> tuple[Prior, ...]:
@@ -68,34 +66,70 @@ def as_priors(given: object) -> tuple[Prior, ...]:
 
 
 def match_priors(priors: Sequence[Prior], targets: Sequence[Target]) -> list[Prior | None]:
-    """Return the closest prior for each target, or None where its default holds."""
+    """Return the closest prior for each target, or None where its default holds.
+
+    One that leaves out its distribution, or both bounds, is completed from the next closest.
+    """
     chosen: list[Prior | None] = [None] * len(targets)
     stated: dict[object, Prior] = {}
     for prior in sorted(priors, key=_closeness):
         earlier = stated.setdefault((prior.class_, prior.coef, prior.group, prior.dpar), prior)
-        if earlier.distribution != prior.distribution:
+        if (earlier.distribution, earlier.is_blank) != (prior.distribution, prior.is_blank):
             raise PriorError(f"{earlier} and {prior} are for the same parameters. Keep one.")
         matches = [index for index, target in enumerate(targets) if target.takes(prior)]
         if not matches:
             raise PriorError(f"{prior} matches no parameter. {_alternatives(prior, targets)}")
         for index in matches:
-            _check_support(prior, targets[index])
-            chosen[index] = prior
+            _check_kind(prior, targets[index])
+            chosen[index] = _completed(prior, chosen[index])
+    for found, target in zip(chosen, targets, strict=True):
+        if found and target.class_ != "cor" and not target.is_simplex:
+            _check_range(found, target)
     return chosen
+
+
+def _completed(prior: Prior, general: Prior | None) -> Prior | None:
+    """Blank text is left only where it stands for the default, which then has bounds."""
+    if general and not (prior.has_bounds or prior.distribution.is_constant):
+        prior = replace(prior, lb=general.lb, ub=general.ub)
+    if not prior.is_blank:
+        return prior
+    if general:
+        return replace(prior, text=general.text)
+    # brms keeps its default in the row of the whole class, which a blank prior there replaces.
+    if prior.class_ == "b" or (prior.coef, prior.group) == (None, None):
+        return replace(prior, text="flat")
+    return prior if prior.has_bounds else None
 
 
 def _closeness(prior: Prior) -> tuple[bool, ...]:
     return prior.coef is not None, prior.group is not None, prior.dpar is not None
 
 
-def _check_support(prior: Prior, target: Target) -> None:
-    if prior.distribution.name not in target.allowed:
-        low, high = (-1, 1) if target.class_ == "cor" else target.bounds
-        low, high = (0, 1) if target.is_simplex else (low, high)
+def _check_kind(prior: Prior, target: Target) -> None:
+    law, name = prior.distribution, target.names[0]
+    if law.name not in target.allowed:
         raise PriorError(
-            f"{prior} does not suit {target.names[0]}, which ranges from {low:g} to {high:g}. "
-            f"Choose one of: {', '.join(target.allowed)}."
+            f"{prior} does not suit {name}. Choose one of: {', '.join(target.allowed)}."
         )
+    if prior.has_bounds and (target.class_ == "cor" or target.is_simplex):
+        raise PriorError(f"{prior} has bounds, which {name} cannot take. Drop lb and ub.")
+    if target.is_threshold and law.is_bounded:
+        raise PriorError(
+            f"{prior} would bound or fix {name}, which cannot be done to an ordinal model's "
+            "thresholds. Choose normal, student_t, cauchy or logistic, without lb or ub."
+        )
+
+
+def _check_range(prior: Prior, target: Target) -> None:
+    law, (low, high) = prior.distribution, prior.distribution.range(*target.bounds)
+    if not (low <= high if law.is_constant else low < high):
+        raise PriorError(
+            f"{prior} leaves no value for {target.names[0]}, which ranges from "
+            f"{target.bounds[0]:g} to {target.bounds[1]:g}. Change its numbers or its bounds."
+        )
+    if (low, high) != target.bounds:
+        law.log_mass(low, high)  # refuses a range without any
 
 
 def _alternatives(prior: Prior, targets: Sequence[Target]) -> str:

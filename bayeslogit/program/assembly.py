@@ -46,6 +46,8 @@ def write_program(
     source, spec = StanSource(), unknowns.spec
     dimension = coordinates.places[-1].stop
     names, likelihood = Names(spec, source), []
+    for name in unknowns.constants:
+        source.name(name)
     if len(rows):
         likelihood = ["", f"// Likelihood: {spec.family.name}, with the {spec.link.name} link"]
         likelihood += likelihood_statements(unknowns, rows, estimate, source)

@@ -1,11 +1,14 @@
 """The map from q, where NUTS moves, to the model's parameters: its constants and its Stan."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from bayeslogit.families.links import LOG
+from bayeslogit.model.prior_draws import LEAST_SD
+from bayeslogit.program.bends import Bends
 from bayeslogit.program.names import Names
 from bayeslogit.program.unknowns import Component, Unknowns, spans
 from bayeslogit.util.stan_source import StanSource, number, span
@@ -22,6 +25,10 @@ class Site:
     coupling: np.ndarray  # (level, M, helper)
     score: np.ndarray  # at zero: for the effects as they stand in u, then for the helpers
     nesting: sparse.csr_array  # how the earlier components' effects lessen that score
+
+    @property
+    def mean_information(self) -> np.ndarray:
+        return self.information.reshape(-1, *self.information.shape[-2:]).mean(axis=0)
 
     @property
     def is_level_by_level(self) -> bool:
@@ -61,6 +68,7 @@ class Coordinates:
     shift_by_rate: np.ndarray  # how theta moves with each asymptote
     stretch: Stretch | None
     components: list[ComponentMap]
+    bends: Bends | None
 
     @property
     def places(self) -> list[slice]:
@@ -156,9 +164,12 @@ class Transport:
             "",
             f"vector[{len(own.origin)}] free_{n} = {origin} + {scale} .* {free};",
             f"vector[{size}] signed_sd_{n} = {unit} .* sinh(free_{n}[1:{size}]);",
-            f"log_jacobian += sum(log(cosh(free_{n}[1:{size}])));",
         )
         self.log_constant += np.log(own.scale).sum() + np.log(own.sd_unit).sum()
+        if component.has_bounded_sds:
+            self._bound_sds(n, component, own)
+        else:
+            self._add(f"log_jacobian += sum(log(cosh(free_{n}[1:{size}])));")
         self.log_constant -= own.site.coupling.shape[2] * np.log(2 * np.pi) / 2  # of the helpers
         factor = f"identity_matrix({size})"
         if component.covariance.cor_prior:
@@ -181,6 +192,29 @@ class Transport:
             f"z_{n} = to_matrix({effects}, {levels}, {size});",
             f"matrix[{levels}, {size}] u_{n} = z_{n} * root_{n}';",
         )
+
+    def _bound_sds(self, n: int, component: Component, own: ComponentMap) -> None:
+        for m, (low, high) in enumerate(component.sd_ranges):
+            sd, free = f"signed_sd_{n}[{m + 1}]", f"free_{n}[{m + 1}]"
+            if low == high:
+                self._add(f"{sd} = {number(max(low, LEAST_SD))};")
+                self._leave_unused(free, own.origin[m], number(own.scale[m]))
+                continue
+            self._add(f"log_jacobian += log(cosh({free}));")
+            if np.isfinite(high):
+                squeeze = f"log1p(square({sd} / {number(high - low)}))"
+                self._add(
+                    f"log_jacobian += -1.5 * {squeeze};", f"{sd} = {sd} * exp(-0.5 * {squeeze});"
+                )
+            if low:
+                self._add(f"{sd} = {number(low)} + abs({sd});")
+
+    def _leave_unused(self, value: str, centre: float, sd: str) -> None:
+        """Give a normal density, which integrates to one, to what a constant has replaced."""
+        self._add(
+            f"log_jacobian += -0.5 * square(({value} - ({number(centre)})) / ({sd})) - log({sd});"
+        )
+        self.log_constant -= np.log(2 * np.pi) / 2
 
     def _map(self, n: int, site: Site, q: str, factor: str) -> str:
         """Return a call of the cheapest map that suits the site."""
@@ -251,6 +285,8 @@ class Transport:
             )
         if self.map.stretch:
             self._stretch(self.map.stretch)
+        if self.map.bends:
+            self._keep_within(self.map.bends)
         first, stop = unknowns.thresholds.start + 1, unknowns.thresholds.stop
         if stop > first:
             log_gaps = span("theta", slice(first, stop))
@@ -258,6 +294,46 @@ class Transport:
                 f"log_jacobian += sum({log_gaps});  // the logs of the gaps between thresholds",
                 f"{log_gaps} = theta[{first}] + cumulative_sum(exp({log_gaps}));",
             )
+
+    def _keep_within(self, bends: Bends) -> None:
+        """Bend combinations of the coefficients into their ranges, or set them to constants."""
+        count, main = len(bends.each), self.unknowns.coefficients[self.unknowns.main[0]]
+        knock_on = self._data("knock_on", np.tril(bends.rows @ bends.directions, -1))
+        self._add(
+            "",
+            "// The priors' bounds, constants and order",
+            f"vector[{count}] unbent = {self._data('to_unbent', bends.rows)} * theta;",
+            f"vector[{count}] bent;",
+            f"vector[{count}] moves = zeros_vector({count});",
+        )
+        for j, bend in enumerate(bends.each, start=1):
+            free = f"unbent_{j}"
+            earlier = f" + {knock_on}[{j}] * moves" if j > 1 else ""
+            self._add(f"real {free} = unbent[{j}]{earlier};")
+            if bend.limit.is_constant:
+                sd = number(bend.width)
+                if bends.rows[j - 1, main].any():  # Earlier steps have scaled these.
+                    sd += " / sigma_ratio" * bool(self._ratio) + " * exp(log_unit)" * bool(
+                        self.map.stretch
+                    )
+                self._add(f"bent[{j}] = {number(bend.ends[0])};")
+                self._leave_unused(free, bend.centre, sd)
+            else:
+                self._add(*bend.statements(j, free))
+            self._add(f"moves[{j}] = bent[{j}] - {free};")
+        self._add(f"theta += {self._data('follow', bends.directions)} * moves;")
+        self._add(*_exactly("theta", bends.rows))
+        for n, (own, pull) in enumerate(
+            zip(self.map.components, bends.pulls, strict=True), start=1
+        ):
+            if own.site.information.any():
+                levels, size, _ = own.site.coupling.shape
+                pulled = f"to_matrix({self._data(f'pull_{n}', pull)} * moves, {levels}, {size})"
+                root = self._data(f"information_root_{n}", _root(own.site.mean_information))
+                self._add(
+                    f"z_{n} += pulled_effects({pulled}, root_{n}, {root});",
+                    f"u_{n} = z_{n} * root_{n}';",
+                )
 
     def _stretch(self, stretch: Stretch) -> None:
         unknowns = self.unknowns
@@ -291,6 +367,10 @@ class Transport:
             self.variables.append(f"vector[{size}] b;  // coefficients, then any thresholds")
             self._add(f"b = {self._data('to_b', unknowns.to_model)} * theta[1:{size}];")
             self.log_constant += np.linalg.slogdet(unknowns.to_model)[1]
+            if bends := self.map.bends:
+                self._add(*_exactly("b", bends.rows_of_b))
+        for name, value in unknowns.constants.items():
+            self.variables.append(f"real {name} = {number(value)};")
         for name, at in unknowns.scalars.items():
             link, free = unknowns.parameters[name].link, f"theta[{at + 1}]"
             self.variables.append(f"real {name};")
@@ -328,6 +408,13 @@ def loadings_of(unknowns: Unknowns, block: int, source: StanSource) -> dict[int,
         for n, one in enumerate(unknowns.components, start=1)
         if one.block is unknowns.spec.blocks[block]
     }
+
+
+def _exactly(vector: str, rows: np.ndarray) -> Iterator[str]:
+    """Copy each bent value that is one of the vector's elements, lest rounding cross a bound."""
+    for j, row in enumerate(rows, start=1):
+        if np.count_nonzero(row) == 1 and row.sum() == 1:
+            yield f"{vector}[{row.argmax() + 1}] = bent[{j}];"
 
 
 def _joined(components: list[int]) -> str:

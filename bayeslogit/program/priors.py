@@ -16,6 +16,8 @@ def prior_statements(unknowns: Unknowns, source: StanSource, names: Names) -> It
     spec = unknowns.spec
     thresholds = [f"{names.thresholds}[{n + 1}]" for n in range(len(spec.threshold_priors))]
     yield from _coefficient_priors(spec.coefficient_prior, names.coefficients + thresholds, source)
+    if len(spec.coefficient_prior.ordered):
+        yield "// The intercepts at the columns' means are held in order"
     for name, law in spec.scalars.items():
         yield _statement(name, law)
     for n, component in enumerate(unknowns.components, start=1):
@@ -32,6 +34,8 @@ def prior_statements(unknowns: Unknowns, source: StanSource, names: Names) -> It
 def _statement(variable: str, law: Distribution, about: str = "") -> str:
     if law.stan is None:
         return f"// {variable} is {law}{about and ': '}{about}"
+    if (law.lb, law.ub) != (-np.inf, np.inf):
+        about = f"{about}{about and ', '}held between {law.lb:g} and {law.ub:g}"
     return commented(f"{variable} ~ {law.stan};", about)
 
 

@@ -12,12 +12,14 @@ from bayeslogit.errors import PriorError
 from bayeslogit.families import Conditional, Family, FamilyParameter
 from bayeslogit.families.links import link_onto
 from bayeslogit.model.spec import Covariance, Spec
+from bayeslogit.priors.distribution import Distribution
 from bayeslogit.program.conditioning import conditioner
 from bayeslogit.terms import Coded, GroupEffects
 
 # The pre-fit whitens theta, which needs help only with its digits. It cannot whiten a block's SDs.
 _LEAST_SHARE_IN_THETA = 1e-3
 LEAST_SHARE_IN_A_COMPONENT = 0.05
+_PIN = 1e-3  # of a standard error. The program then sets the constant exactly.
 
 
 def spans(sizes: list[int], start: int = 0) -> list[slice]:
@@ -95,9 +97,17 @@ class Component:
         shape = len(design) * len(source), self.n_levels * self.size
         return sparse.csr_array((design[argument, row, coefficient], place), shape=shape)
 
+    @cached_property
+    def sd_ranges(self) -> list[tuple[float, float]]:
+        return [law.range(0) for law in self.covariance.sd_priors]
+
+    @property
+    def has_bounded_sds(self) -> bool:
+        return any(ends != (0, np.inf) for ends in self.sd_ranges)
+
     def conditioned(self) -> "Component":
         """Return it in well-conditioned columns. Only a full covariance matrix allows that."""
-        if self.covariance.cor_prior is None:
+        if self.covariance.cor_prior is None or self.has_bounded_sds:
             return self
         rotation = np.eye(self.size)
         for pattern in np.unique(self.adds_to.T, axis=0):
@@ -136,6 +146,9 @@ class Unknowns:
         )
         # The pre-fit and the likelihood treat a constant as they do `sigma = 1` in the formula.
         constants = {n: law.arguments[0] for n, law in spec.scalars.items() if law.is_constant}
+        for one in spec.family.auxiliary:
+            if not prior_only and constants.get(one.name, -np.inf) >= spec.possible_range(one)[1]:
+                raise _impossible(one.name, spec.possible_range(one), spec.scalars[one.name])
         scalars = {name: law for name, law in spec.scalars.items() if name not in constants}
         spec = replace(spec, scalars=scalars, fixed={**spec.fixed, **constants})
         family = _informed_on(cls(spec, components, prior_only, constants).parameters, spec.family)
@@ -165,13 +178,11 @@ class Unknowns:
             possible = own.bounds if self.prior_only else self.spec.possible_range(own)
             low, high = law.range(*possible)
             if not low < high:
-                raise PriorError(
-                    f"With these data {name} must lie between {possible[0]:g} and {possible[1]:g}, "
-                    f"where its prior, {law}, has no mass. Choose another prior."
-                )
+                raise _impossible(name, possible, law)
             if (low, high) != own.bounds:
                 unit = self.unit**own.is_scale
                 typical = well_within(own.typical * unit, low, high) / unit
+                typical = own.typical if own.size else typical
                 links = (link_onto(low, high),)
                 found[name] = replace(own, bounds=(low, high), links=links, typical=typical)
         return found
@@ -260,9 +271,22 @@ class Unknowns:
         return change
 
     @cached_property
+    def prior_scales(self) -> np.ndarray:
+        """Those of the coefficients' prior, with a narrow normal standing in for each constant."""
+        prior, trials = self.spec.coefficient_prior, self.spec.response.frequencies.mean()
+        scales = prior.scale.copy()
+        for one in self.spec.predictors:
+            own = self.coefficients[one.name]
+            for row in prior.constants.keys() & range(own.start, own.stop):
+                column = one.X[:, row - own.start] - self._centres[one.name][row - own.start]
+                size = np.linalg.norm(column) * np.sqrt(trials)
+                scales[row] = _PIN * self.unit_of(one.name) / (size or 1)
+        return scales
+
+    @cached_property
     def _conditioners(self) -> dict[str, np.ndarray]:
         prior, found = self.spec.coefficient_prior, {}
-        from_prior = prior.matrix @ self._uncentring / prior.scale[:, None]
+        from_prior = prior.matrix @ self._uncentring / self.prior_scales[:, None]
         for predictor in self.spec.predictors:
             name = predictor.name
             # A root of the posterior's precision, so that a tight prior is well conditioned too.
@@ -271,6 +295,13 @@ class Unknowns:
                 root.append((predictor.X - self._centres[name]) / self.unit_of(name))
             found[name] = conditioner(np.vstack(root), _LEAST_SHARE_IN_THETA)
         return found
+
+
+def _impossible(name: str, possible: tuple[float, float], law: Distribution) -> PriorError:
+    return PriorError(
+        f"With these data {name} must lie between {possible[0]:g} and {possible[1]:g}, where its "
+        f"prior, {law}, has no mass. Choose another prior."
+    )
 
 
 def _informed_on(parameters: Mapping[str, FamilyParameter], family: Family) -> Family:

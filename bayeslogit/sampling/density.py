@@ -12,16 +12,20 @@ from scipy import special
 
 from bayeslogit.errors import PriorError
 from bayeslogit.model import CheckedModel
+from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.draws import Draws
+from bayeslogit.model.prior_draws import tries_at_order
 from bayeslogit.model.spec import Spec
 from bayeslogit.predict.rows import RowPredictions
-from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.distribution import Distribution
 from bayeslogit.program.unknowns import Unknowns
 from bayeslogit.sampling.engines.engine import Arrays, Engine
 from bayeslogit.sampling.values import as_draws, read_values, variables
 from bayeslogit.util.chunks import map_chunks
 
 _SCORES = np.linspace(-30, 0, 3001)  # of each threshold's quantiles in either tail
+_WANTED_IN_ORDER = 400_000  # draws, for an error under 0.002 in the log of their share
+_MOST_TRIES = 10_000_000
 
 
 def both_densities(
@@ -35,7 +39,8 @@ def both_densities(
 
 def log_prior_constant(spec: Spec) -> float:
     """Return what makes the prior integrate to one. An endless flat prior has a density of 1."""
-    total = spec.coefficient_prior.log_constant - _log_chance_of_order(spec.threshold_priors)
+    total = spec.coefficient_prior.log_constant - _log_chance_of_ordered(spec.coefficient_prior)
+    total -= _log_chance_of_order(spec.threshold_priors, "thresholds")
     for parameter in spec.family.auxiliary:
         if parameter.name in spec.scalars:
             total -= spec.scalars[parameter.name].log_mass(*parameter.bounds)
@@ -49,17 +54,48 @@ def log_prior_constant(spec: Spec) -> float:
     return total
 
 
-def _log_chance_of_order(laws: Sequence[Distribution]) -> float:
-    if FLAT in laws:
+def _log_chance_of_ordered(prior: CoefficientPrior) -> float:
+    """Return that of the intercepts that must increase, were they not made to."""
+    if not len(prior.ordered):
+        return 0.0
+    weights = prior.ordered_weights
+    rows = np.nonzero(weights)[1].tolist()
+    laws = [prior.law(row) for row in rows]
+    is_each_one_value = np.allclose(weights[:, rows], np.eye(len(weights), len(rows)), atol=1e-12)
+    if (len(rows) == len(weights) and is_each_one_value) or any(law.is_flat for law in laws):
+        return _log_chance_of_order(laws, "intercepts")
+    # Each is a sum of several values, among which no flat one plays a part.
+    flat = [row for row in range(len(prior.matrix)) if prior.law(row).is_flat]
+    used, hits = prior.fixing(dict.fromkeys(flat, 0)), 0
+    for values, tries in tries_at_order(used, np.random.default_rng(0), _WANTED_IN_ORDER):
+        if (hits := hits + len(values)) >= _WANTED_IN_ORDER or tries > _MOST_TRIES:
+            break
+    chance = hits / tries if hits > _WANTED_IN_ORDER / 10 else 0
+    return _log_of(chance, "The intercepts' priors seldom fall in order")
+
+
+def _log_chance_of_order(laws: Sequence[Distribution], what: str) -> float:
+    if any(law.is_flat for law in laws):
         return 0.0
     if len(set(laws)) <= 1:
         return -float(special.gammaln(len(laws) + 1))
-    tails = [(law, tail) for law in set(laws) for tail in law.law.tails or ()]
-    grid = np.unique([tail.quantile(special.ndtr(_SCORES), *law.arguments) for law, tail in tails])
+    grid = np.unique(np.concatenate([_spanning(law) for law in set(laws)]))
     below = np.ones(len(grid))  # the chance that those so far are in order, and below each point
     for law in laws:
-        below = np.cumsum(np.r_[0, law.masses(grid) * (below[:-1] + below[1:]) / 2])
-    return _log_of(below[-1], "The thresholds' priors almost never fall in order")
+        masses = law.masses(grid) / np.exp(law.log_mass())
+        below = np.cumsum(np.r_[0, masses * (below[:-1] + below[1:]) / 2])
+    return _log_of(below[-1], f"The {what}' priors almost never fall in order")
+
+
+def _spanning(law: Distribution) -> np.ndarray:
+    """Return points that resolve all of a distribution, far into its tails."""
+    if law.is_constant:
+        return np.array([np.nextafter(law.arguments[0], -np.inf), law.arguments[0]])
+    chances = special.ndtr(_SCORES)
+    with np.errstate(divide="ignore", over="ignore"):
+        tails = [tail.quantile(chances, *law.arguments) for tail in law.law.tails or ()]
+    within = law.quantile(np.r_[chances, 1 - chances]) if law.is_bounded else chances[:0]
+    return np.concatenate([*tails, within])
 
 
 def _log_of(chance: float, fault: str) -> float:
@@ -83,7 +119,8 @@ def _log_posterior(model: CheckedModel, unknowns: Unknowns, values: Arrays) -> n
     for component, drawn in zip(unknowns.components, components, strict=True):
         root, covariance = drawn.root[0], component.covariance
         sds = np.linalg.norm(component.rotation @ root, axis=-1)
-        total += sum(law.log_density(sds[:, m]) for m, law in enumerate(covariance.sd_priors))
+        for law, sd in zip(covariance.sd_priors, sds.T, strict=True):
+            total += law.log_density(sd.clip(*law.range()))
         if covariance.cor_prior:
             diagonal = np.abs(np.diagonal(root, axis1=1, axis2=2)) / np.linalg.norm(root, axis=-1)
             powers = 2 * (covariance.cor_prior.arguments[0] - 1) + np.arange(component.size)[::-1]

@@ -17,9 +17,13 @@ def rivals_of(
 ) -> tuple[Rival, ...]:
     unknowns, rivals = modes.best.unknowns, []
     here = as_draws(unknowns, modes.best.theta[None, None], _centre(modes.best))
+    # A constant differs from the pre-fit's value for it, and that is no sign of another mode.
+    moves = np.ones(unknowns.P, dtype=bool)
+    if unknowns.spec.coefficient_prior.constants:
+        moves = theta.var(axis=(0, 1)) > 1e-12 * np.diag(modes.best.theta_covariance)
     for other, share in modes.others:
         centre = _centre(other)
-        pairs = [(theta, other.theta)]
+        pairs = [(theta[..., moves], other.theta[moves])]
         for own, drawn, theirs, at in zip(
             unknowns.components, components, other.unknowns.components, centre, strict=True
         ):
@@ -27,7 +31,9 @@ def rivals_of(
             root = theirs.rotation @ at.root
             roots = [(own.rotation @ drawn.root, root)]
             roots.append((drawn.root, np.linalg.solve(own.rotation, root)))
-            pairs += [(np.linalg.norm(a, axis=-1), np.linalg.norm(b, axis=-1)) for a, b in roots]
+            free = [not law.is_constant for law in own.covariance.sd_priors]
+            sds = np.linalg.norm
+            pairs += [(sds(a, axis=-1)[..., free], sds(b, axis=-1)[..., free]) for a, b in roots]
         there = as_draws(other.unknowns, other.theta[None, None], centre)
         is_missed = any(_is_beyond(values, point, _least_tail(share)) for values, point in pairs)
         rivals.append(Rival(is_missed, share, (here, there)))

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from bayeslogit.model.draws import Draws
+from bayeslogit.model.prior_draws import group_values
 from bayeslogit.program.unknowns import Unknowns
 from bayeslogit.terms.parameter import THRESHOLDS
 from bayeslogit.terms.population import coefficients_name
@@ -41,11 +42,14 @@ def read_values(
 def as_draws(unknowns: Unknowns, theta: np.ndarray, components: Sequence[ComponentDraws]) -> Draws:
     """`theta` is (chain, draw, element)."""
     located = theta[..., : unknowns.thresholds.stop] @ unknowns.to_model.T
+    located = unknowns.spec.coefficient_prior.without_rounding(located)
     values = {coefficients_name(one): located[..., at] for one, at in unknowns.coefficients.items()}
     if unknowns.spec.threshold_priors:
         values[THRESHOLDS] = located[..., unknowns.thresholds]
     for name, place in unknowns.scalars.items():
-        values[name] = unknowns.parameters[name].link.inverse(theta[..., place])
+        scalar = unknowns.parameters[name]
+        values[name] = np.clip(scalar.link.inverse(theta[..., place]), *scalar.bounds)
+    values |= {name: np.full(theta.shape[:-1], at) for name, at in unknowns.constants.items()}
     for block in unknowns.spec.blocks:
         pairs = zip(unknowns.components, components, strict=True)
         own = [(component, drawn) for component, drawn in pairs if component.block is block]
@@ -53,5 +57,5 @@ def as_draws(unknowns: Unknowns, theta: np.ndarray, components: Sequence[Compone
         effects = own[0][1].effects
         if not own[0][0].is_plain:  # A copy would be large.
             effects = reduce(np.add, (drawn.effects @ one.loadings.T for one, drawn in own))
-        values |= block.from_root(root, effects)
+        values |= group_values(unknowns.spec, block, root, effects)
     return Draws(values)

@@ -36,14 +36,17 @@ def scipy_law(prior):
         "inv_gamma": lambda shape, scale: stats.invgamma(shape, scale=scale),
         "lognormal": lambda centre, scale: stats.lognorm(scale, scale=np.exp(centre)),
         "beta": stats.beta,
+        "logistic": stats.logistic,
+        "uniform": lambda low, high: stats.uniform(low, high - low),
     }
     return laws[prior.name](*prior.arguments)
 
 
 def log_prior(prior, value, bounds=(-np.inf, np.inf)):
-    if prior.name == "flat":
+    if prior.name in ("flat", "constant"):
         return 0
-    law = scipy_law(prior)
+    law, bounds = scipy_law(prior), np.clip(bounds, prior.lb, prior.ub)
+    assert bounds[0] <= value <= bounds[1]
     return law.logpdf(value) - np.log(np.diff(law.cdf(bounds))[0])
 
 
@@ -88,6 +91,11 @@ def log_coefficient_prior(model, draws, i):
     total += sum(log_prior(law, named[name][0, i]) for name, law in singles.items() if law)
     prior = model.spec.coefficient_prior
     total += np.linalg.slogdet(prior.matrix)[1] + special.gammaln(len(model.threshold_names) + 1)
+    if ordered := model.response_model.ordered:
+        lower, upper = (singles[model.coefficient_names(name)[0]] for name in ordered)
+        below = scipy_law(lower).cdf
+        is_constant = upper.name == "constant"
+        total -= np.log(below(*upper.arguments) if is_constant else scipy_law(upper).expect(below))
     values = prior.matrix @ np.concatenate(located(model, draws), -1)[0, i]
     for one in set(prior.batches[[law is None for law in singles.values()]]):
         own = prior.batches == one
@@ -134,9 +142,13 @@ def with_priors(unknowns, draws, components):
 
 
 def as_matrix(model, draws, sources):
-    parts = [*located(model, draws), *(draws[name][..., None] for name in model.scalars)]
+    """Return the parameters that are not constants."""
+    is_free = [not model.prior.is_constant(name) for name in model.prior.located]
+    parts = [np.concatenate(located(model, draws), axis=-1)[..., np.array(is_free, dtype=bool)]]
+    parts += [draws[name][..., None] for name in model.scalars if not model.prior.is_constant(name)]
     for covariance, (sd, cor, effects) in sources:
-        parts += [sd, effects.reshape(1, sd.shape[1], -1)]
+        is_free = [law.name != "constant" for law in covariance.sd_priors]
+        parts += [sd[..., is_free], effects.reshape(1, sd.shape[1], -1)]
         if covariance.cor_prior:
             parts.append(cor[..., *np.tril_indices(sd.shape[-1], -1)])
     return np.concatenate(parts, axis=-1)[0]
@@ -185,7 +197,9 @@ def spoilt(data, rng):
     """Return the data with the pre-fit wrong in every part."""
     data = dict(data)
     for name, value in list(data.items()):
-        if re.match("shear|score|(helper_)?nesting|sd_unit|scale|(shift|stretch)_by_rate", name):
+        if re.match(
+            "shear|score|(helper_)?nesting|sd_unit|scale|(shift|stretch)_by_rate|pull", name
+        ):
             data[name] = value * rng.uniform(0.8, 1.2, value.shape)
         elif re.match("information_root", name):
             data[name] = value + np.abs(value).max() * rng.normal(size=value.shape)
@@ -212,7 +226,7 @@ def largest_error(case, *, prior_only=False, spoil=False, edit=lambda code: code
     stan = Stan(unknowns, edit(program.code), data, program.dimension)
     check_engine(stan.engine, program.dimension, model, unknowns)
     first, second = rng.normal(size=(2, stan.size))
-    if unknowns.components and data["sd_unit_1"][0] > 1e-6:
+    if unknowns.components and data["sd_unit_1"][0] > 1e-6 and data["origin_1"][0] < 30:
         # The first SD's sign is flipped at one of the points.
         second[unknowns.P] = -2 * data["origin_1"][0] / data["scale_1"][0]
 

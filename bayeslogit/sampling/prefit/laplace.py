@@ -6,7 +6,7 @@ near the bulk of the posterior, not its peak, when groups have few rows.
 
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -54,6 +54,8 @@ class Approximation:
     held_gap: HeldGap | None
     stretch_by_rate: np.ndarray  # how the log of the latent unit rises with each asymptote in theta
     linear_sd: np.ndarray  # as the problem had it
+    prior: WorkingPrior
+    responses: np.ndarray  # the covariance of theta and u with each row of the prior's walls
 
     @property
     def start(self) -> Start:
@@ -122,14 +124,13 @@ class Problem:
     def without_coefficient_priors(self) -> "Problem":
         """Return the same problem with those priors a thousand times as wide."""
         other = copy(self)
-        other.prior = replace(
-            self.prior, rows=self.prior.rows / 1e3, centre=self.prior.centre / 1e3
-        )
+        other.prior = self.prior.widened(1e3)
         return other
 
     def climb(self, start: Start, known: Approximation | None = None) -> Approximation | None:
         """Return the last step that could be computed, or None once it nears a known mode."""
-        self.point, self.spreads = np.r_[start.theta, start.u], start.spreads
+        self.point = np.r_[self.prior.walls.within(start.theta), start.u]
+        self.spreads = start.spreads
         self.linear_sd = np.zeros_like(self.offset)  # each argument's posterior SD, with a sign
         best = None
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
@@ -149,6 +150,8 @@ class Problem:
         unknowns, names = self.unknowns, self.likelihood.names
         rates = unknowns.asymptotes
         if self.prior.pins_the_unit or not (rates and len(self.likelihood.rows)):
+            return fit
+        if self.prior.walls.resist_stretching(fit.theta, fit.theta_covariance):
             return fit
         other = copy(self)
         other.dense, other.by_rate = self.dense.copy(), np.zeros(self.P)
@@ -208,6 +211,12 @@ class Problem:
         for precision in (curvature.top[:, : self.P], *(m.theta_precision for m in marginals)):
             if not np.isfinite(np.linalg.cholesky(precision)).all():
                 raise np.linalg.LinAlgError
+
+        def newton_step(gradient: np.ndarray) -> np.ndarray:
+            return self._newton_step(gradient, information, theta_prior, curvature, alone)
+
+        pushes = np.pad(self.prior.walls.rows, ((0, 0), (0, len(self.point) - self.P)))
+        responses = np.reshape(list(map(newton_step, pushes)), pushes.shape).T
         effects = self._split(self.point)
         here = Approximation(
             self.unknowns,
@@ -220,12 +229,14 @@ class Problem:
             self.held_gap,
             self.by_rate,
             self.linear_sd,
+            self.prior,
+            responses,
         )
 
         gradient = self._pulled_back(score) - self._penalty(self.point, 0 * theta_prior)
         gradient[: self.P] += prior_slope + gaps.sum(axis=0)
-        step = self._newton_step(gradient, information, theta_prior, curvature, alone)
-        self._take(step)
+        step = newton_step(gradient)
+        self._take(self.prior.walls.turned(step, theta, responses))
         covariances = [marginal.covariances() for marginal in marginals]
         self.spreads = [
             spread.updated(effects, covariance)

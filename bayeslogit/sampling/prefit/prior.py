@@ -1,15 +1,16 @@
 """The priors as the pre-fit sees them: on unbounded scales."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from bayeslogit.families import Link
-from bayeslogit.priors.distribution import FLAT, Distribution
+from bayeslogit.priors.distribution import Distribution
 from bayeslogit.program.unknowns import Unknowns
 from bayeslogit.sampling.prefit.start import sizes
+from bayeslogit.sampling.prefit.walls import Walls
 
 _NORMAL_DF = 1e8
 _STEP = 1e-3
@@ -38,7 +39,9 @@ class BoundedPriors:
         """Return the joint log density of values on the last axis."""
         total = np.zeros(free.shape[:-1])
         for i, (prior, link) in enumerate(zip(self.priors, self.links, strict=True)):
-            if prior == FLAT:
+            if prior.is_constant:
+                continue
+            if prior.is_flat:
                 total += -2.5 * np.log1p(((free[..., i] - self.centre[i]) / self.scale[i]) ** 2 / 4)
                 continue
             total += prior.log_density(link.inverse(free[..., i]))
@@ -70,6 +73,14 @@ class WorkingPrior:
     df: np.ndarray
     batches: np.ndarray
     scalars: BoundedPriors
+    laws: Mapping[int, Distribution]  # of the rows for which a t only stands in
+    values: np.ndarray  # times theta, gives the values that those laws are of
+    walls: Walls
+    narrowed: Mapping[
+        int, tuple[Link, Link]
+    ]  # by scalar: the link onto its range, and the family's
+    # Whether a pin away from zero, or a bounded SD, keeps a latent scale from stretching.
+    pins_the_unit: bool
 
     @classmethod
     def of(cls, unknowns: Unknowns, start: np.ndarray) -> "WorkingPrior":
@@ -77,24 +88,38 @@ class WorkingPrior:
         prior, reach = spec.coefficient_prior, np.full(n, 10.0)
         for name, X in unknowns.X.items():
             reach[unknowns.coefficients[name]] = 100 * unknowns.unit_of(name) / sizes(X)
-        rows = prior.matrix @ unknowns.to_model / prior.scale[:, None]
-        centre = prior.centre / prior.scale
-        (flat,) = np.nonzero(np.isinf(prior.scale))
+        scale = unknowns.prior_scales
+        values = np.pad(prior.matrix @ unknowns.to_model, ((0, 0), (0, unknowns.P - n)))
+        rows, centre = values / scale[:, None], prior.centre / scale
+        (flat,) = np.nonzero(np.isinf(scale))
         rows[flat, flat], centre[flat] = 1 / reach[flat], start[flat] / reach[flat]
-        df = np.where(np.isinf(prior.scale), 4, np.minimum(prior.df, _NORMAL_DF))
+        df = np.where(np.isinf(scale), 4, np.minimum(prior.df, _NORMAL_DF))
         links = [unknowns.parameters[name].link for name in unknowns.scalars]
         scalars = BoundedPriors.of(list(spec.scalars.values()), links, start[n:], 10)
-        return cls(np.pad(rows, ((0, 0), (0, len(links)))), centre, df, prior.batches, scalars)
+        laws = {
+            r: law for r, law in prior.laws.items() if not (law.law.as_student or law.is_constant)
+        }
+        usual = {one.name: one.link for one in spec.family.auxiliary}
+        narrowed = {
+            at: (link, usual[name])
+            for (name, at), link in zip(unknowns.scalars.items(), links, strict=True)
+            if spec.scalars[name].range(*(ends := _ends(usual[name]))) != ends
+        }
+        pins = centre[n:].any() or any(prior.constants.values())
+        pins = pins or any(component.has_bounded_sds for component in unknowns.components)
+        walls = Walls.of(unknowns, reach / 1e3)
+        parts = scalars, laws, values[list(laws)], walls, narrowed, bool(pins)
+        return cls(rows, centre, df, prior.batches, *parts)
+
+    def widened(self, factor: float) -> "WorkingPrior":
+        """Return it with the coefficients' priors that many times as wide, within their bounds."""
+        rows, centre = self.rows / factor, self.centre / factor
+        return replace(self, rows=rows, centre=centre, laws={}, values=self.values[:0])
 
     @property
     def located(self) -> int:
         """How many of theta are coefficients and thresholds."""
         return self.rows.shape[1] - len(self.scalars.centre)
-
-    @property
-    def pins_the_unit(self) -> bool:
-        """Whether a pin away from zero keeps a latent scale from stretching."""
-        return bool(self.centre[self.located :].any())
 
     @cached_property
     def peak(self) -> np.ndarray:
@@ -117,14 +142,32 @@ class WorkingPrior:
 
     def log_density(self, theta: np.ndarray) -> float:
         squares = self._by_batch(self.residuals(theta) ** 2)
-        located = -np.sum((self.df / self._batch_sizes + 1) * np.log1p(squares / self.df)) / 2
+        each = (self.df / self._batch_sizes + 1) * np.log1p(squares / self.df)
+        located = (
+            np.log(self.walls.distances(theta)).sum() - np.delete(each, list(self.laws)).sum() / 2
+        )
+        located += sum(map(Distribution.log_density, self.laws.values(), self.values @ theta))
         return located + self.scalars.log_density(theta[self.located :])
 
     def slope_and_precision(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        n, weighted = self.located, self.rows.T * self.weights(theta)
+        n, weights = self.located, self.weights(theta)
+        weights[list(self.laws)] = 0
+        weighted = self.rows.T * weights
         slope, precision = -weighted @ self.residuals(theta), weighted @ self.rows
+        faces = self.walls.faces / self.walls.distances(theta)[:, None]
+        slope, precision = slope + faces.sum(axis=0), precision + faces.T @ faces
+        for law, row in zip(self.laws.values(), self.values, strict=True):
+            own, firmness = _slope_and_firmness(law, row @ theta)
+            slope, precision = slope + own * row, precision + firmness * np.outer(row, row)
         slope[n:], stiffness = slope_and_stiffness(self.scalars.log_density, theta[n:])
         precision[n:, n:] = np.diag(np.fmax(stiffness, self.scalars.least_stiffness(theta[n:])))
+        for at, (link, usual) in self.narrowed.items():
+            # Where data press a scalar against a bound, the link's own curve is what holds it.
+            ends = theta[at] + np.array([-_STEP, _STEP])
+            rates = link.log_derivative(ends) - usual.log_derivative(
+                usual.apply(link.inverse(ends))
+            )
+            precision[at, at] = np.fmax(precision[at, at], (np.diff(rates)[0] / (2 * _STEP)) ** 2)
         return slope, precision
 
     @cached_property
@@ -135,11 +178,24 @@ class WorkingPrior:
         return np.bincount(self.batches, values)[self.batches]
 
 
+def _slope_and_firmness(law: Distribution, value: float) -> tuple[float, float]:
+    """Return the log density's slope, and a curvature that is never less than a wide t's."""
+    (low, high), (centre, scale) = law.range(), law.location_and_scale
+    unit = min(value - low, high - value, scale + abs(value - centre))
+    (slope,), (stiffness,) = slope_and_stiffness(
+        lambda steps: law.log_density(value + unit * steps[:, 0]), np.zeros(1)
+    )
+    return slope / unit, max(stiffness / unit**2, 1 / (4 * scale**2 + (value - centre) ** 2))
+
+
+def _ends(link: Link) -> tuple[float, ...]:
+    return tuple(np.sort(link.inverse(np.array([-np.inf, np.inf]))))
+
+
 @lru_cache(maxsize=256)
 def _centre_and_scale(prior: Distribution, link: Link) -> tuple[float, float] | None:
-    if prior == FLAT:
+    if prior.is_flat or prior.is_constant:
         return None
-    bounds = link.inverse(np.array([-np.inf, np.inf]))
     with np.errstate(all="ignore"):
-        low, centre, high = link.apply(prior.quantile(np.array([0.16, 0.5, 0.84]), *bounds))
+        low, centre, high = link.apply(prior.quantile(np.array([0.16, 0.5, 0.84]), *_ends(link)))
     return (centre, (high - low) / 2) if 0 < high - low < np.inf else None
