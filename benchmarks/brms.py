@@ -7,6 +7,7 @@ Only CmdStan's time is counted. R's is left out, which favours brms.
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import stanli
 
 from benchmarks.cases import Case
 from benchmarks.measure import CHAINS, DRAWS, Run, summarise, timed
@@ -37,14 +39,20 @@ def _digest(*texts: str) -> str:
 
 def _request(case: Case, frame: pd.DataFrame) -> dict[str, object]:
     labelled = frame.select_dtypes(exclude="number").astype("category")
+    formulas = [case.formula] if isinstance(case.formula, str) else case.formula
     request = {
-        "formulas": [case.formula] if isinstance(case.formula, str) else case.formula,
+        "formulas": formulas,
         "family": case.family,
         "priors": [{"prior": text, "class": class_} for class_, text in case.priors.items()],
         "contrasts": case.contrasts,
         "levels": {name: list(map(str, x.cat.categories)) for name, x in labelled.items()},
         "nonlinear": case.nonlinear is not None,
     }
+    if case.custom:  # Its ends are in its Stan.
+        request |= {
+            "custom": asdict(case.custom),
+            "formulas": [re.sub(r"\| *ends\(.*?\)", "", one) for one in formulas],
+        }
     return request | (asdict(case.nonlinear) if case.nonlinear else {})
 
 
@@ -111,3 +119,19 @@ def baseline(case: Case, seed: int, *, reuse: bool = False) -> Run:
     run = Run(clock.cpu, divergences, 0, summarise(draws))
     stored.write_text(json.dumps(asdict(run)))
     return run
+
+
+def embedded_baseline(case: Case, seed: int) -> Run:
+    """Run brms's program on stanli, which is the fastest way to run it. Nothing is compiled."""
+    folder, labels = generate(case), names(case)
+    code, data = (folder / "model.stan").read_text(), (folder / "data.json").read_text()
+    with timed() as clock:
+        model = stanli.Model(stan_code=code, data=data)
+        fit = model.sample(chains=CHAINS, warmup=DRAWS, samples=DRAWS, seed=seed, refresh=0)
+    draws = {}
+    for column, name in labels.items():
+        variable, _, index = column.partition(".")
+        if variable in fit.variables:
+            values = fit.draws(variable).reshape(CHAINS, DRAWS, -1)
+            draws[name] = values[..., int(index or 1) - 1]
+    return Run(clock.cpu, int(fit["divergent__"].sum()), 0, summarise(draws))

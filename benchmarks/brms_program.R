@@ -8,10 +8,24 @@ for (name in names(request$levels)) {
 }
 options(contrasts = rep(paste0("contr.", request$contrasts), 2))
 
-formula <- do.call(bf, c(lapply(request$formulas, as.formula), nl = request$nonlinear))
+is_fixed <- !grepl("~", request$formulas)
+fixed <- lapply(strsplit(as.character(request$formulas[is_fixed]), " = "), function(sides) {
+  setNames(list(type.convert(sides[2], as.is = TRUE)), sides[1])
+})
+formulas <- c(lapply(request$formulas[!is_fixed], as.formula), unlist(fixed, recursive = FALSE))
+formula <- do.call(bf, c(formulas, nl = request$nonlinear))
 prior <- Reduce(`+`, lapply(request$priors, function(p) do.call(set_prior, p)), empty_prior())
-family <- brmsfamily(request$family, request$link)
-model <- brm(formula, frame, family, prior, empty = TRUE)
+functions <- NULL
+if (!is.null(request$custom)) {
+  own <- lapply(request$custom[c("dpars", "links", "lb", "ub")], function(x) type.convert(unlist(x), as.is = TRUE))
+  family <- do.call(custom_family, c(name = "own", own))
+  functions <- stanvar(scode = request$custom$stan, block = "functions")
+} else if (startsWith(request$family, "mixture(")) {
+  family <- suppressMessages(do.call(mixture, as.list(strsplit(gsub("mixture|[() ]", "", request$family), ",")[[1]])))
+} else {
+  family <- brmsfamily(request$family, request$link)
+}
+model <- brm(formula, frame, family, prior, stanvars = functions, empty = TRUE)
 data <- unclass(standata(model))
 
 # From CmdStan's columns to the names in a brms summary.
@@ -40,8 +54,11 @@ for (block in split(model$ranef, model$ranef$id)) {
     }
   }
 }
-for (name in setdiff(family$dpars, c("mu", "disc"))) labels[[name]] <- name
+given <- c("mu", "disc", names(formula$pforms), names(formula$pfix))
+if (any(startsWith(given, "theta"))) given <- c(given, grep("^theta", family$dpars, value = TRUE))
+if (!is.null(data$se) && !grepl("sigma", request$formulas[[1]])) given <- c(given, "sigma")
+for (name in grep("^mu[0-9]", setdiff(family$dpars, given), value = TRUE, invert = TRUE)) labels[[name]] <- name
 
 writeLines(stancode(model), "model.stan")
-jsonlite::write_json(data, "data.json", auto_unbox = TRUE, digits = NA)
+jsonlite::write_json(data, "data.json", auto_unbox = TRUE, digits = NA, na = "string")
 jsonlite::write_json(labels, "names.json", auto_unbox = TRUE)

@@ -26,6 +26,17 @@ class Nonlinear:
 
 
 @dataclass(frozen=True)
+class Custom:
+    """A family that brms lacks, as its users would add it: the arguments of `custom_family`."""
+
+    dpars: tuple[str, ...]
+    links: tuple[str, ...]
+    lb: tuple[str, ...]
+    ub: tuple[str, ...]
+    stan: str  # defines own_lpdf
+
+
+@dataclass(frozen=True)
 class Case:
     """One model. `bl.brm(case.formula, case.frame(), **case.options)` fits it."""
 
@@ -39,6 +50,7 @@ class Case:
     contrasts: str = "treatment"
     priors: Mapping[str, str] = field(default_factory=dict)  # by class; otherwise brms's defaults
     nonlinear: Nonlinear | None = None
+    custom: Custom | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -50,7 +62,7 @@ class Case:
         }
 
 
-def _read(name: str, *factors: str) -> pd.DataFrame:
+def read(name: str, *factors: str) -> pd.DataFrame:
     return pd.read_csv(DATA / f"{name}.csv").astype(dict.fromkeys(factors, "category"))
 
 
@@ -60,7 +72,7 @@ def _student(scale: float, *others: str, centre: float = 0) -> dict[str, str]:
 
 
 def _listeners() -> pd.DataFrame:
-    d = _read("book/exp_data")
+    d = read("book/exp_data")
     return d.assign(
         Female=(d.G == "f").astype(int),
         F_v=np.where(d.G_v == "f", 1, -1),
@@ -76,22 +88,22 @@ def _votes() -> pd.DataFrame:
 
 
 def _aggression() -> pd.DataFrame:
-    d = _read("mixed/VerbAgg")
+    d = read("mixed/VerbAgg")
     return d.assign(y=(d.r2 == "Y").astype(int))
 
 
 def _ticks() -> pd.DataFrame:
-    d = _read("mixed/grouseticks", "YEAR")
+    d = read("mixed/grouseticks", "YEAR")
     return d.assign(height=d.cHEIGHT / 100)
 
 
 def _voicing() -> pd.DataFrame:
-    d = _read("perception/vot_categorization").query("subject <= 20 and trial <= 60")
+    d = read("perception/vot_categorization").query("subject <= 20 and trial <= 60")
     return d.assign(vot=(d.vot - d.vot.mean()) / 10)  # brms's non-linear terms are not centred.
 
 
 def _lectures() -> pd.DataFrame:
-    d = _read("mixed/InstEval").query("dept == 1")
+    d = read("mixed/InstEval").query("dept == 1")
     return d.assign(good=(d.y >= 4).astype(int), age=d.lectage - 3)
 
 
@@ -131,31 +143,31 @@ _CASES = (
     Case("verbagg", "first", "bernoulli", "y ~ Anger + Gender + btype + situ + (1|id) + (1|item)",
          _aggression, "bernoulli", priors=_student(3)),
     Case("sleepstudy", "first", "gaussian", "Reaction ~ Days + (Days|Subject)",
-         lambda: _read("mixed/sleepstudy"), priors=_student(60, "sigma", centre=290) | LKJ),
+         lambda: read("mixed/sleepstudy"), priors=_student(60, "sigma", centre=290) | LKJ),
 
     Case("cbpp", "tuning", "binomial", "incidence | trials(size) ~ period + (1|herd)",
-         lambda: _read("mixed/cbpp", "period"), "binomial"),
+         lambda: read("mixed/cbpp", "period"), "binomial"),
     Case("durations", "tuning", "lognormal", "duration ~ group + (1|speaker) + (1|vowel)",
-         lambda: _read("book/h95"), "lognormal"),
+         lambda: read("book/h95"), "lognormal"),
     Case("epilepsy", "tuning", "negbinomial", "count ~ zAge + zBase*Trt + (1|patient)",
-         lambda: _read("mixed/epilepsy", "Trt"), "negbinomial"),
+         lambda: read("mixed/epilepsy", "Trt"), "negbinomial"),
     Case("answers", "tuning", "categorical", "resp ~ btype + situ + (1|id)",
          lambda: _aggression().query("id <= 40"), "categorical"),
     Case("voicing", "tuning", "psychometric", "resp_p ~ vot + (1|subject)",
          _voicing, "psychometric", nonlinear=LAPSES,
          priors=_student(3) | dict.fromkeys(("guess", "lapse"), "beta(1.5, 20)")),
     Case("pastes", "tuning", "nested groups", "strength ~ 1 + (1|batch/cask)",
-         lambda: _read("mixed/Pastes")),
+         lambda: read("mixed/Pastes")),
     Case("inhaler", "tuning", "two rows a group", "rating ~ treat + period + carry + (1|subject)",
-         lambda: _read("mixed/inhaler"), "cumulative"),
+         lambda: read("mixed/inhaler"), "cumulative"),
 
     Case("givenness", "held out", "student",
          "acoustics ~ conditionLabel + npType + voice + (conditionLabel|participant) + (1|item)",
-         lambda: _read("classical/givenness"), "student"),
+         lambda: read("classical/givenness"), "student"),
     Case("grouseticks", "held out", "poisson", "TICKS ~ YEAR + height + (1|BROOD) + (1|LOCATION)",
          _ticks, "poisson"),
     Case("ratings", "held out", "cumulative", "rating ~ is_old + (is_old|subject)",
-         lambda: _read("perception/recognition_ratings").query("subject <= 20 and item <= 50"),
+         lambda: read("perception/recognition_ratings").query("subject <= 20 and item <= 50"),
          "cumulative"),
     Case("votes", "held out", "multinomial", "cbind(b, g, m, w) | trials(n) ~ vtl + f0 + (1|S)",
          lambda: _votes().reset_index(), "multinomial"),
@@ -164,10 +176,10 @@ _CASES = (
     Case("lectures", "held out", "unbalanced groups", "good ~ age + (age|d)",
          _lectures, "bernoulli"),
     Case("sleep_days", "held out", "an SD near zero", "Reaction ~ Days + (1|Subject) + (1|day)",
-         lambda: _read("mixed/sleepstudy").eval("day = Days")),
+         lambda: read("mixed/sleepstudy").eval("day = Days")),
 
     Case("insteval", "other", "73,421 rows", "y ~ service + (1|s) + (1|d)",
-         lambda: _read("mixed/InstEval")),
+         lambda: read("mixed/InstEval")),
 )
 # fmt: on
 CASES = {case.name: case for case in _CASES}

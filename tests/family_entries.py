@@ -3,6 +3,7 @@
 Nothing here uses a family's own functions, so the densities are an independent check of them.
 """
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -465,7 +466,7 @@ def _mixture_entry(family):
             odds = [getattr(p, name, 0.5) / (1 - getattr(p, name, 0.5)) for name in names]
             return [one / sum(odds) for one in odds]
         sticks = [*(getattr(p, f"stick{k + 1}") for k in range(len(parts) - 1)), 1]
-        return [stick * np.prod([1 - s for s in sticks[:k]]) for k, stick in enumerate(sticks)]
+        return [stick * math.prod(1 - s for s in sticks[:k]) for k, stick in enumerate(sticks)]
 
     def scipy(y, p):
         each = [np.exp(part.scipy(y, own)) for part, own in components(p)]

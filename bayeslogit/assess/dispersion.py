@@ -4,19 +4,15 @@ The statistic is Pearson's, less the part that is linear in the residual. Rows a
 1 / (variance + 1), so that one unlikely event is no alarm.
 """
 
-import math
-
 import numpy as np
 from scipy import special
 
 from bayeslogit.model import CheckedModel
-from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.rows import RowPredictions
 from bayeslogit.util.chunks import map_chunks
 
 _FALSE_ALARMS = 0.001
 _NOTABLE = 1.3  # A ratio of variances at which a 95% interval covers 91%.
-_DRAWS = 64
 
 
 def has_fixed_variance(model: CheckedModel) -> bool:
@@ -64,6 +60,8 @@ def overdispersion(model: CheckedModel, expected: np.ndarray, leverage: np.ndarr
         else "In bl.brm, add group terms for what the rows share, or (1 | row) with a column that "
         "numbers them"
     )
+    if model.family.response.has_success:
+        remedy += ', or use family="beta_binomial"'
     return [
         f"The counts of {model.response_name} are overdispersed: they vary about {ratio:,.1f} "
         f"times as much as this {model.family.name} model allows, so its intervals are too "
@@ -71,15 +69,11 @@ def overdispersion(model: CheckedModel, expected: np.ndarray, leverage: np.ndarr
     ]
 
 
-def cautions(fit: Fitted) -> list[str]:
+def cautions(predictions: RowPredictions) -> list[str]:
     """Return `overdispersion` of a Bayesian fit, from a few of its draws."""
-    model = fit.checked
+    model = predictions.checked
     if not has_fixed_variance(model):
         return []
-    step = max(math.prod(fit.parameter_draws.shape) // _DRAWS, 1)
-    predictions = RowPredictions(
-        model, fit.parameter_draws.taken(np.s_[:], np.s_[::step]), model.encoded
-    )
 
     def moments(rows: np.ndarray) -> np.ndarray:
         at = predictions.at(rows)

@@ -73,7 +73,7 @@ class Elpd:
         scores = replace(scores_of(fit, units), elpd=columns["elpd"])
         scores = replace(scores, folds=columns.get("fold", scores.folds))
         pointwise = pd.DataFrame(table, index=model.index)
-        return cls(method, unit, pointwise, advice, scores, model.family)
+        return cls(method, unit_for(fit, unit), pointwise, advice, scores, model.family)
 
     @property
     def elpd(self) -> float:
@@ -107,10 +107,15 @@ def _standard_error(values: np.ndarray, counts: np.ndarray) -> float:
         )
 
 
+def unit_for(fit: Fitted, unit: str) -> str:
+    """Trials that are not independent cannot be left out one by one."""
+    one_of("unit", unit, ("trial", "row"))
+    return "row" if fit.checked.family.has_whole_rows else unit
+
+
 def units_of(fit: Fitted, unit: str) -> Units:
     """Return what is left out at a time."""
-    one_of("unit", unit, ("trial", "row"))
-    if unit == "trial":
+    if unit_for(fit, unit) == "trial":
         return fit.observed.trials
     return Units.whole_rows(fit.checked.response)[fit.observed.rows]
 
@@ -119,7 +124,11 @@ def scores_of(fit: Fitted, units: Units) -> Scores:
     """Return all that identifies the observations, with scores of zero in a single fold."""
     model, zeros = fit.checked, np.zeros(len(units), dtype=int)
     predictors = model.data[predicting_columns(model)]
-    return Scores(units, zeros, zeros, predictors, model.response.categories)
+    family, response = model.family, model.response
+    is_censored = response.known.get("cens", np.zeros(len(response.y)))[units.row] != 0
+    is_chance = is_censored | (np.isin(units.y, family.atoms) if family.atoms else False)
+    categories = response.categories if family.response.has_categories else ()
+    return Scores(units, zeros, zeros, predictors, categories, float(units.weight @ is_chance))
 
 
 def log_likelihood(predictions: RowPredictions, units: Units) -> np.ndarray:
@@ -182,8 +191,8 @@ def waic(fit: Fitted, unit: str) -> Elpd:
     advice = ""
     if high := units.count[p > _LARGEST_P_WAIC].sum():
         advice = (
-            f"{high:.0f} of {units.count.sum():.0f} {unit}s have p above {_LARGEST_P_WAIC}, so "
-            "WAIC may be too optimistic. Use `fit.loo()`."
+            f"{high:.0f} of {units.count.sum():.0f} {unit_for(fit, unit)}s have p above "
+            f"{_LARGEST_P_WAIC}, so WAIC may be too optimistic. Use `fit.loo()`."
         )
     return Elpd.of(fit, "WAIC", unit, units, {"elpd": fitted - p, "p": p}, advice)
 

@@ -24,6 +24,7 @@ class Scores:
     folds: np.ndarray
     predictors: pd.DataFrame  # the fitted rows, under the frame's own index
     categories: tuple[object, ...]
+    lumped: float  # how many are censored, or at a value that has a probability and not a density
 
 
 def differences(first: Scores, second: Scores, both: str) -> Pair:
@@ -36,6 +37,7 @@ def differences(first: Scores, second: Scores, both: str) -> Pair:
     shared = _shared_columns(models)
     matched = False
     for keys in _matches(models, list(shared.values()), by_fold=True):
+        _require_alike_lumps(first, second, both)
         if gaps := _gaps(models, keys):
             return gaps
         matched = True
@@ -73,6 +75,15 @@ def differences(first: Scores, second: Scores, both: str) -> Pair:
         f"{both} predict different responses, trials or weights, so they are not on one "
         'scale. Model the same column of the same rows; for its logarithm use family="lognormal".'
     )
+
+
+def _require_alike_lumps(first: Scores, second: Scores, both: str) -> None:
+    if not np.isclose(first.lumped, second.lumped):
+        raise BayesLogitError(
+            f"Of {both}, one gives a probability to responses that are censored or lie at an end "
+            "of the scale, where the other gives a density. Those are not on one scale. Give both "
+            "the same cens() and families with the same ends, or compare them by `fit.check()`."
+        )
 
 
 def _joint(columns: Sequence[pd.Series] | Sequence[pd.Index], models: Sequence[Scores]) -> Pair:

@@ -41,7 +41,7 @@ def separation(model: CheckedModel) -> tuple[str, list[str]] | None:
 
 def _ends(model: CheckedModel) -> Iterator[tuple[str, str, np.ndarray]]:
     """Yield an outcome, a predictor of it, and 1 or -1 in rows where it is at its most or least."""
-    if len({model.predictors[one] for one in model.main}) == 1:
+    if len({model.predictors[one] for one in model.main}) == 1 and not model.family.components:
         extremes = model.family.response.extremes(repr(model.response_name), model.response)
         for outcome, position, ends in islice(extremes, _MOST_CATEGORIES):
             yield outcome, model.main[position], ends

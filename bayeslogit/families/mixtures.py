@@ -96,6 +96,8 @@ def _numbered(parameter: FamilyParameter, k: int) -> FamilyParameter:
     own = replace(
         parameter, name=f"{parameter.name}{k + 1}", component=k, is_degrees_of_freedom=False
     )
+    if parameter.prior is None:  # Each component starts on a part of the responses.
+        return replace(own, typical=parameter.typical / 2)
     if not parameter.is_delay:
         return own
     # Another component can account for an early response, so none bounds this one's delay.

@@ -44,9 +44,15 @@ def compare(fits: Mapping[Any, Fit | Elpd], *, method: str = "loo") -> pd.DataFr
             '`compare` takes a dict of Bayesian fits by name, as {"simple": fit1, "full": fit2}. '
             "For fits from `bl.glm`, use `bl.lrt`."
         )
+    # A beta-binomial model is scored by row, so its rivals must be too.
+    is_by_row = (
+        (one if isinstance(one, Elpd) else one.checked).family.has_whole_rows
+        for one in fits.values()
+    )
+    unit = "row" if any(is_by_row) else "trial"
     return rank(
         {
-            name: one if isinstance(one, Elpd) else getattr(one, method)()
+            name: one if isinstance(one, Elpd) else getattr(one, method)(unit=unit)
             for name, one in fits.items()
         }
     )

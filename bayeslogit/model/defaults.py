@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from bayeslogit.design.standard import median_and_sd, moments
 from bayeslogit.errors import PriorError
 from bayeslogit.families import Family, FamilyParameter
@@ -26,6 +28,9 @@ def choose_defaults(model: CheckedModel, default_priors: str) -> defaults.Defaul
     for one in map(written, suited_parameters(model)):
         main, spread = mains[one.component or 0]
         scalars[one.name] = defaults.constant_default(one, main)
+        if is_scaled and one.component is not None and one.prior is None:
+            # With mass near zero, a component could shrink onto a few equal responses.
+            scalars[one.name] = Distribution("lognormal", (float(np.log(spread / 2)), 1.0))
         if one.name in model.predictors:
             predictors[one.name] = (
                 defaults.scaled_other(one, spread) if is_scaled else defaults.brms_other(one, main)

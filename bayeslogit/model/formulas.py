@@ -189,6 +189,12 @@ def _check_whole(model: CheckedModel) -> None:
             check_magnitude(values.reshape(-1, 1), [name], too_small=True)
     if weights is not None and not weights.any():
         raise DataError(f"weights({model.coding.weights}) is zero in every row. Check the column.")
+    for one in model.family.auxiliary:
+        if one.is_delay and model.fixed.get(one.name, 0) >= (least := model.response.earliest):
+            raise DataError(
+                f"{one.name} = {model.fixed[one.name]:g}, but {model.response_name} is as early as "
+                f"{least:g}. Lower it, check that both are in one unit, or drop the earlier rows."
+            )
     names = [name for parameter in model.parameters for name in parameter.elements]
     if clashes := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"Two parameters would both be named {listing(clashes)}. Rename a column.")

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayeslogit.families import Family, FamilyParameter, Link
-from bayeslogit.families.record import least_time
 from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.priors.distribution import Distribution
 from bayeslogit.terms import Encoded, GroupEffects
@@ -27,6 +26,12 @@ class Response:
         """How many single trials each row stands for: its weight times its trials."""
         weights = np.ones(len(self.y)) if self.weights is None else self.weights
         return weights if self.trials is None else weights * self.trials
+
+    @property
+    def earliest(self) -> float:
+        """The least time above zero. One that was censored upwards may have been any later."""
+        times = np.abs(self.y[(self.frequencies > 0) & (self.known.get("cens", 0) <= 0)])
+        return float(times[times > 0].min(initial=np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +82,4 @@ class Spec:
     def possible_range(self, parameter: FamilyParameter) -> tuple[float, float]:
         """Return the range outside which the likelihood is zero."""
         low, high = parameter.bounds
-        response = self.response
-        # A response that was censored on the right may have come at any later time.
-        times = np.abs(
-            response.y[(response.frequencies > 0) & (response.known.get("cens", 0) <= 0)]
-        )
-        if parameter.is_delay and times.any():
-            return low, least_time(times)
-        return low, high
+        return low, self.response.earliest if parameter.is_delay else high

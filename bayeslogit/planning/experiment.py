@@ -18,7 +18,7 @@ from bayeslogit.fit import Fit, Model
 from bayeslogit.model import CheckedModel, rebuild
 from bayeslogit.model.draws import Draws
 from bayeslogit.model.prior_draws import draw_prior
-from bayeslogit.planning.responses import draw_response, with_response
+from bayeslogit.planning.responses import Limits, draw_response, with_response
 from bayeslogit.planning.truths import draw_truth, zeroed
 from bayeslogit.results.estimates import Estimates
 from bayeslogit.sampling import Settings
@@ -35,6 +35,7 @@ class Experiment:
     recipe: Mapping[str, Any]
     frame: pd.DataFrame  # The design, with a response that only stands in.
     population: Draws | None  # None for the prior.
+    limits: Limits  # at which responses are censored
 
     def simulate(self, seed: int | None, without: Sequence[str] = ()) -> tuple[pd.DataFrame, Fit]:
         """Return simulated data, and a fit whose one draw is the truth behind them.
@@ -47,7 +48,7 @@ class Experiment:
         else:
             truth = draw_truth(self.population, design, rng)
         truth = zeroed(truth, design, without)
-        data = with_response(self.frame, design, draw_response(design, truth, rng))
+        data = with_response(self.frame, design, draw_response(design, truth, rng), self.limits)
         known = Fit(Model.of(design), truth)
         known.stream = int(rng.integers(2**31))
         return data, known

@@ -17,7 +17,13 @@ from bayeslogit.model import CheckedModel, rebuild
 from bayeslogit.planning import truths
 from bayeslogit.planning.experiment import Analysis, Experiment, Measure, Weighing
 from bayeslogit.planning.power import EvidencePower, Power
-from bayeslogit.planning.responses import with_response, with_stand_in, written_out
+from bayeslogit.planning.responses import (
+    censoring_limits,
+    made_up,
+    with_response,
+    with_stand_in,
+    written_out,
+)
 from bayeslogit.results.summaries import check_prob
 from bayeslogit.runner import Checkpoint, Outcome, run_jobs
 from bayeslogit.util.files import PathLike, as_path
@@ -46,7 +52,10 @@ class Study:
         Values by the names of a fit's summary (`b_x`, `sd_L__Intercept`, `sigma`); correlations
         are 0 unless given. With `"prior"`, each experiment draws its own from the model's priors.
     categories : list, optional
-        The possible responses of an ordinal or categorical model, in order.
+        The possible responses of an ordinal or categorical model, in order; or a diffusion
+        model's two choices, the lower bound's first.
+    limits : pair, optional
+        With `cens()`: the values below and above which a response is censored, or None.
     **options
         `family`, `link`, `prior`, `default_priors`, `contrasts` and `success`, as for `Model`.
     """
@@ -58,10 +67,12 @@ class Study:
         truth: Truth | str,
         *,
         categories: Sequence[object] | None = None,
+        limits: tuple[float | None, float | None] | None = None,
         **options: Any,
     ) -> None:
         from_prior = isinstance(truth, str) and truth == "prior"
         chosen = {} if from_prior else _as_values(truth)
+        ends = censoring_limits(formula, limits, None)
         self._experiments: dict[Hashable, Experiment] = {}
         for label, rows in _labelled(design, formula).items():
             frame = with_stand_in(rows, formula, options.get("family", "gaussian"), categories)
@@ -70,14 +81,22 @@ class Study:
             if from_prior:
                 _require_drawable_priors(model, frame, stands_in=frame is not rows)
             population = None if from_prior else truths.population(model, chosen, None)
-            self._experiments[label] = Experiment(model.recipe, frame, population)
+            self._experiments[label] = Experiment(model.recipe, frame, population, ends)
 
     @classmethod
-    def from_pilot(cls, pilot: Fit, design: Any, truth: Truth | None = None) -> Self:
+    def from_pilot(
+        cls,
+        pilot: Fit,
+        design: Any,
+        truth: Truth | None = None,
+        *,
+        limits: tuple[float | None, float | None] | None = None,
+    ) -> Self:
         """Plan with a pilot's model, taking each experiment's truth from one of its draws.
 
         The pilot's uncertainty is carried into the result. Values in `truth`, such as the smallest
-        effect of interest, replace the pilot's; they are in the pilot's coding.
+        effect of interest, replace the pilot's; they are in the pilot's coding. With `cens()`,
+        responses are censored at `limits`: by default the pilot's, if all its rows share them.
         """
         if not isinstance(pilot, Fit):
             raise BayesLogitError("The pilot must be a Bayesian fit. Make one with `bl.brm`.")
@@ -86,14 +105,21 @@ class Study:
         named = summary_parameters(fitted, pilot.parameter_draws, implied=True)
         draws = pd.DataFrame({name: values.ravel() for name, values in named.items()})
         population = truths.population(fitted, chosen, draws)
+        ends = censoring_limits(fitted.formulas, limits, fitted.response)
         study._experiments = {}
         for label, rows in _labelled(design, fitted.formulas).items():
             categories = fitted.response.categories
-            frame = with_stand_in(rows, fitted.formulas, fitted.family.name, categories)
+            frame = with_stand_in(
+                rows,
+                fitted.formulas,
+                fitted.family.name,
+                categories,
+                is_slider="low" in fitted.coding.known,
+            )
             model = rebuild(fitted.recipe, frame)
             _require_complete(model, frame)
             recoded = truths.recode(population, fitted, model)
-            study._experiments[label] = Experiment(fitted.recipe, frame, recoded)
+            study._experiments[label] = Experiment(fitted.recipe, frame, recoded, ends)
         return study
 
     @known_options
@@ -234,7 +260,10 @@ def _require_drawable_priors(model: CheckedModel, frame: pd.DataFrame, *, stands
             "proper prior."
         )
     if stands_in and not model.family.response.has_categories:
-        other = rebuild(model.recipe, with_response(frame, model, 10 * model.response.y**3))
+        y = model.response.y
+        shares = np.resize([0.7, 0.9, 0.95], len(y))
+        y = made_up(model.family, model.response.known, shares, 10 * np.abs(y).max())
+        other = rebuild(model.recipe, with_response(frame, model, y))
         if (moved := other.priors.prior != model.priors.prior).any():
             raise PriorError(
                 f"The default priors of {listing(moved.index[moved])} are scaled by the response, "

@@ -16,13 +16,15 @@ from bayeslogit.program.conditioning import conditioner
 from bayeslogit.program.unknowns import LEAST_SHARE_IN_A_COMPONENT, Unknowns
 from bayeslogit.sampling.prefit.laplace import Approximation, Problem, Start
 from bayeslogit.sampling.prefit.outliers import LevelMode, level_modes, subset_starts
-from bayeslogit.sampling.prefit.start import at_level, sizes
+from bayeslogit.sampling.prefit.start import at_level, components_at, sizes, typical
 
 # Well below the 2.5% that would move an interval's end, since Laplace's weights are rough.
 _LEAST_SHARE = 0.005
 _CONFLICT = 2.0  # How many SDs the data may lie from where a prior expects them.
 _TINY = 6.0  # How far below a large SD a negligible one lies, in logs.
 _LIGHT_TAILS = 50.0
+_FAR_OUT = 0.02  # the quantile at which a small component starts
+_WIDER = 4.0
 _MOST_MOVES = 3
 
 
@@ -98,6 +100,7 @@ def _other_starts(problem: Problem, first: Approximation) -> list[Start]:
             *_from_a_conflict(problem, first),
             *_from_other_sds(problem, first),
             *_from_other_values(problem, first),
+            *_from_other_components(problem),
             *subset_starts(problem, first),
         ]
 
@@ -192,6 +195,28 @@ def _from_other_values(problem: Problem, first: Approximation) -> Iterator[Start
             low, high = parameter.bounds
             for value in (value for value in parameter.other_starts if low < value < high):
                 yield _holding(problem, first.start, name, value)
+
+
+def _from_other_components(problem: Problem) -> Iterator[Start]:
+    """A mixture's components can divide the responses elsewhere, or trade places."""
+    unknowns, usual = problem.unknowns, problem.usual_start
+    family = unknowns.spec.family
+    if not (count := len(family.components)):
+        return
+    evenly = np.arange(1, count + 1) / (count + 1)
+    rest = np.arange(1, count) / count
+    places = [np.r_[_FAR_OUT, rest], np.r_[rest, 1 - _FAR_OUT]]
+    if not unknowns.spec.ordered:
+        places += [evenly[::-1], *(one[::-1] for one in places)]
+    for shares in places:
+        yield replace(usual, theta=components_at(unknowns, usual.theta, shares))
+    # They can also lie on one another, with one far wider than the rest.
+    together = components_at(unknowns, usual.theta, 0.5 + (evenly - 0.5) / 5)
+    for name, parameter in unknowns.parameters.items():
+        if parameter.component is not None and parameter.prior is None:
+            wide = float(_WIDER * typical(unknowns, parameter))
+            if name in problem.likelihood.names and wide < parameter.bounds[1]:
+                yield _holding(problem, replace(usual, theta=together), name, wide)
 
 
 def _holding(problem: Problem, start: Start, name: str, value: float) -> Start:
