@@ -1,7 +1,8 @@
 // How standardised effects move under a pull on the effects, given their covariance's root.
-matrix pulled_effects(matrix pull, matrix root, matrix information_root) {
+matrix pulled_effects(matrix pull, matrix root, data matrix information_root) {
   int M = rows(root);
-  matrix[M, M] precision = add_diag(crossprod(information_root' * root), 1);
-  matrix[M, M] whitener = mdivide_left_tri_low(cholesky_decompose(precision), identity_matrix(M));
-  return pull * (root * crossprod(whitener));
+  matrix[M, M] factor = cholesky_decompose(
+      identity_matrix(M) + tcrossprod(root' * information_root));
+  matrix[M, M] whitener = mdivide_left_tri_low(factor, identity_matrix(M));
+  return pull * (root * whitener' * whitener);
 }

@@ -147,6 +147,10 @@ def _check_constants(model: CheckedModel, given: Mapping[str, Distribution]) -> 
                 f"{one.name} cannot be {law}: it lies between {one.bounds[0]:g} and "
                 f"{one.bounds[1]:g}. Choose a value inside that range."
             )
+    values = {**model.fixed, **{name: law.arguments[0] for name, law in constants.items()}}
+    rates = [one.name for one in model.family.asymptotes]
+    if sum(values.get(model.response_model.tied.get(name, name), 0) for name in rates) >= 1:
+        raise PriorError(f"{' + '.join(rates)} must be less than 1. Lower one of the constants.")
     if all(one.name in constants for one in model.parameters if 0 not in one.shape):
         raise PriorError("The model has nothing to estimate. Add a term, or drop a constant prior.")
 

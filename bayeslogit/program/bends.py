@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from scipy import special
@@ -25,7 +24,7 @@ class Bend:
     def statements(self, j: int, free: str) -> Iterator[str]:
         """Yield Stan that sets `bent[j]` from `free`, and adds the log Jacobian."""
         bent, width = f"bent[{j}]", number(self.width)
-        low, high = _extreme("fmax", self.limit.lows), _extreme("fmin", self.limit.highs)
+        low, high = _extreme("max", self.limit.lows), _extreme("min", self.limit.highs)
         below, above = (
             (self.centre - self.ends[0]) / self.width,
             (self.ends[1] - self.centre) / self.width,
@@ -82,4 +81,4 @@ def _extreme(function: str, bounds: np.ndarray) -> str:
         )
         for first, *rest in bounds
     ]
-    return f"({reduce(lambda one, other: f'{function}({one}, {other})', sums)})" if sums else ""
+    return f"{function}([{', '.join(sums)}]')" if len(sums) > 1 else f"({''.join(sums)})"

@@ -1,5 +1,6 @@
 """Bounds, positive densities, constants and ordered intercepts, against answers found otherwise."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -115,6 +116,12 @@ def test_thresholds_take_no_bounds(text):
         bl.Model("I(1 + g) ~ x", D, family="cumulative", prior=prior(text, "Intercept"))
 
 
+def test_constant_rates_leave_room_for_a_curve():
+    priors = [prior("constant(0.6)", name) for name in ("guess", "lapse")]
+    with pytest.raises(PriorError, match="less than 1"):
+        bl.Model("f ~ x", D, family="psychometric", prior=priors)
+
+
 def test_a_flat_prior_with_one_bound_is_improper():
     with pytest.raises(PriorError, match="proper"):
         bl.Model("y ~ x", D, prior=prior("", lb=0)).fit(prior_only=True)
@@ -163,6 +170,12 @@ CASES = [
 @pytest.mark.parametrize("one", CASES, ids=lambda one: one.id)
 def test_the_density_is_exact(one, spoil):
     assert largest_error(one, spoil=spoil) < 1e-4
+
+
+def test_the_programs_run_outside_the_thread_that_imported_stanli():
+    largest_error(CASES[1])
+    with ThreadPoolExecutor(1) as pool:
+        assert max(pool.map(largest_error, CASES)) < 1e-4
 
 
 def test_a_dropped_jacobian_of_a_bend_is_noticed():
@@ -297,6 +310,19 @@ def test_exact_draws_and_sampled_ones_follow_a_bounded_prior():
         assert_mean(fit, draws_of(fit, name), mean)
 
 
+def test_a_study_and_its_folds_keep_the_bounds():
+    priors = [prior("uniform(1, 1.1)"), prior("normal(0, 1)", "Intercept"), UNIT_SIGMA]
+    data = bl.Study("y ~ x", D[["x"]], "prior", prior=priors).simulate(seed=1)
+    assert np.polyfit(data.x, data.y, 1)[0] == pytest.approx(
+        1.05, abs=5 / np.sqrt(CENTRED @ CENTRED)
+    )
+    # The true slope is near zero, so a slope above 1 costs about half a unit for each row.
+    bounded, free = (
+        slope_fit(one).kfold(k=2, progress=False) for one in (priors[0], prior("normal(0, 1)"))
+    )
+    assert bounded.elpd < free.elpd - 10
+
+
 def test_a_saved_fit_keeps_its_bounds_and_notices_others(tmp_path):
     def model(lb):
         priors = [prior("normal(0, 1)", lb=lb), prior("", "sd", group="g", ub=2), UNIT_SIGMA]
@@ -357,7 +383,8 @@ def test_ordered_intercepts_match_quadrature(first, second, laws):
 def test_the_density_of_ordered_intercepts_is_exact(second):
     formulas = ["I(real / 5 - 9.5) ~ x + w + (x|g)", "sigma ~ a"]
     one = case(formulas, "gaussian", None, *level_priors("normal(0, 3)", second))
-    assert largest_error(one) < 1e-4
+    with ThreadPoolExecutor(1) as pool:
+        assert max(largest_error(one), pool.submit(largest_error, one).result()) < 1e-4
 
 
 @pytest.mark.usefixtures("ordered")
