@@ -53,7 +53,7 @@ def main() -> None:
     apart = table.model[table[["z_mean", "z_sd"]].max(axis=1) > limit].tolist()
     print(
         f"{gmean(table.ratio):.1f} times brms in geometric mean, and {table.ratio.min():.1f} at "
-        f"least. Means or SDs over {limit:.1f} Monte Carlo errors apart: {', '.join(apart) or 'none'}."
+        f"least. Means or SDs over {limit:.1f} Monte Carlo errors apart: {apart or 'none'}."
     )
     raise SystemExit(bool(apart))
 

@@ -1,4 +1,4 @@
-"""A model for each of the families and wrappers beyond the textbook's, on real data if we have any."""
+"""A model for each family and wrapper beyond the textbook's, on real data where we have any."""
 
 import numpy as np
 import pandas as pd
@@ -85,9 +85,26 @@ def _case(family: str, formula: str | list[str], frame, name: str = "", **option
     return Case(name or family, "other", family, formula, frame, family, **options)
 
 
+def _ticks() -> pd.DataFrame:
+    return read("mixed/grouseticks", "YEAR")
+
+
+def _seizures() -> pd.DataFrame:
+    return read("mixed/epilepsy", "Trt")
+
+
+def _herds() -> pd.DataFrame:
+    return read("mixed/cbpp", "period")
+
+
+def _with_a_deadline() -> pd.DataFrame:
+    return _times().assign(late=lambda d: 1 * (d.rt > 0.8), rt=lambda d: d.rt.clip(upper=0.8))
+
+
+ZEROS = "zero_inflated", "hurdle"
 # fmt: off
 _CASES = (
-    *(_case(family, RT, _times) for family in ("shifted_lognormal", "exgaussian", "gamma", "weibull")),
+    *(_case(name, RT, _times) for name in ("shifted_lognormal", "exgaussian", "gamma", "weibull")),
     _case("exponential", "IKI ~ Lang + (1|writer)", lambda: keystrokes()[::2]),
     _case("wiener", ["rt | dec(acc) ~ diff + (1|subj)", "bs ~ emphasis + (1|subj)"], _decisions),
     _case("beta", ERROR, lambda: _errors().query("0 < error < 1")),
@@ -95,21 +112,23 @@ _CASES = (
     _case("ordered_beta", ERROR, _errors, priors=_LOGITS | _CUTS, custom=ORDERED_BETA),
     _case("psychometric", "position | ends(0, 100) ~ x + (1|L)", _simulated, "slider",
           priors=_LOGITS | _NOISE | _ENDS, custom=SLIDER),
-    _case("beta_binomial", HERDS, lambda: read("mixed/cbpp", "period")),
+    _case("beta_binomial", HERDS, _herds),
     _case("skew_normal", "duration ~ group + (1|vowel)", lambda: read("book/h95")[::2]),
     _case("von_mises", "angle ~ x + (1|L)", _simulated),
-    *(_case(family, "rating ~ is_old + (is_old|subject)", _ratings) for family in ("sratio", "cratio", "acat")),
-    *(_case(f"{zeros}_poisson", TICKS, lambda: read("mixed/grouseticks", "YEAR")) for zeros in ("zero_inflated", "hurdle")),
-    *(_case(f"{zeros}_negbinomial", SEIZURES, lambda: read("mixed/epilepsy", "Trt")) for zeros in ("zero_inflated", "hurdle")),
-    *(_case(f"zero_inflated_{name}", HERDS, lambda: read("mixed/cbpp", "period")) for name in ("binomial", "beta_binomial")),
+    *(_case(name, "rating ~ is_old + (is_old|subject)", _ratings)
+      for name in ("sratio", "cratio", "acat")),
+    *(_case(f"{zeros}_poisson", TICKS, _ticks) for zeros in ZEROS),
+    *(_case(f"{zeros}_negbinomial", SEIZURES, _seizures) for zeros in ZEROS),
+    *(_case(f"zero_inflated_{name}", HERDS, _herds) for name in ("binomial", "beta_binomial")),
     _case("zero_inflated_beta", ERROR, lambda: _errors().query("error < 1")),
     *(_case(f"hurdle_{name}", [ERROR, "hu ~ task"], _errors) for name in ("gamma", "lognormal")),
-    _case(bl.mixture("lognormal", "lognormal"), ["IKI ~ 1 + (1|writer)", "theta2 ~ 1 + (1|writer)"],
-          lambda: keystrokes()[::2], "mixture"),
-    _case("lognormal", "rt | cens(late) ~ c + (c|subj)",
-          lambda: _times().assign(late=lambda d: 1 * (d.rt > 0.8), rt=lambda d: d.rt.clip(upper=0.8)), "cens"),
-    _case("lognormal", "rt | trunc(lb = 0.35, ub = 1) ~ c + (c|subj)", lambda: _times().query("0.35 < rt < 1"), "trunc"),
-    _case("gaussian", "d | se(se) ~ 1 + (1|study_id)", lambda: read("studies/naming_studies"), "se"),
+    _case(bl.mixture("lognormal", "lognormal"),
+          ["IKI ~ 1 + (1|writer)", "theta2 ~ 1 + (1|writer)"], lambda: keystrokes()[::2],
+          "mixture"),
+    _case("lognormal", "rt | cens(late) ~ c + (c|subj)", _with_a_deadline, "cens"),
+    _case("lognormal", "rt | trunc(lb = 0.35, ub = 1) ~ c + (c|subj)",
+          lambda: _times().query("0.35 < rt < 1"), "trunc"),
+    _case("gaussian", "d | se(se) ~ (1|study_id)", lambda: read("studies/naming_studies"), "se"),
 )
 # fmt: on
 CASES = {case.name: case for case in _CASES}

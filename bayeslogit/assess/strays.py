@@ -43,5 +43,5 @@ def cautions(predictions: RowPredictions) -> list[str]:
         f"(labelled {listing(model.index[strays[order]].tolist(), 5)}). No response can come "
         f"before `{delay}`, so these few hold it down, and the other parameters shift to make up "
         "for it. If they are anticipations or stray presses, drop all responses below a cutoff that "
-        "suits the task, and refit. To keep them, give them their own component of a bl.mixture."
+        "suits the task, and refit. To keep them, give them a component of a bl.mixture."
     ]
