@@ -38,7 +38,8 @@ JACOBIAN_TERM = "sum(log(shrinkage))"
 # Correlated, nested and crossed groups, all in each model.
 TERMS = " ~ x + (x | s) + (1 | s:half) + (1 | item)"
 # Priors that keep simulated data moderate. Other parameters take their record's.
-PRIORS = {"sigma": "lognormal(0, 0.3)", "shape": "gamma(4, 1)"}
+PRIORS = dict.fromkeys(("sigma", "beta", "bs"), "lognormal(0, 0.3)")
+PRIORS |= {"shape": "gamma(4, 1)", "ndt": "uniform(0, 0.2)"}
 # They hold over the priors of whole classes that `model_of` adds.
 BOUNDS = [
     bl.prior("lognormal(0, 0.3)", "sigma", lb=0.8, ub=1.5),

@@ -353,8 +353,8 @@ def test_families_need_one_scale_and_stated_priors(unsampled, response, families
         (3, None, "Name a population-level term"),
         ("x", [], "a list of 1 to 200"),
         ("x", [1, 2], "a list of 1 to 200"),
-        ("x", ["normal(0, 1)", "flat"], "cannot be had under 'flat'"),
-        ("x", ["gamma(2, 1)"], "Choose normal"),
+        ("x", ["normal(0, 1)", "flat"], "cannot be had under flat"),
+        ("x", ["lkj(2)"], "Choose a proper"),
         ("x", ["normal(0 1)"], "cannot be read"),
     ],
 )
