@@ -39,6 +39,7 @@ for (design in grep("^X($|_)", names(data), value = TRUE)) {
   }
   for (k in seq_along(columns)) labels[[paste0(b, ".", k)]] <- paste0(b, "_", columns[k])
 }
+if (!is.null(data$nthres)) labels$b_Intercept <- NULL
 for (k in seq_len(max(0, data$nthres))) {
   labels[[paste0("b_Intercept.", k)]] <- paste0("b_Intercept[", k, "]")
 }
@@ -54,10 +55,11 @@ for (block in split(model$ranef, model$ranef$id)) {
     }
   }
 }
+dpars <- brms:::valid_dpars(family)
 given <- c("mu", "disc", names(formula$pforms), names(formula$pfix))
-if (any(startsWith(given, "theta"))) given <- c(given, grep("^theta", family$dpars, value = TRUE))
+if (any(startsWith(given, "theta"))) given <- c(given, grep("^theta", dpars, value = TRUE))
 if (!is.null(data$se) && !grepl("sigma", request$formulas[[1]])) given <- c(given, "sigma")
-for (name in grep("^mu[0-9]", setdiff(family$dpars, given), value = TRUE, invert = TRUE)) labels[[name]] <- name
+for (name in grep("^mu[0-9]", setdiff(dpars, given), value = TRUE, invert = TRUE)) labels[[name]] <- name
 
 writeLines(stancode(model), "model.stan")
 jsonlite::write_json(data, "data.json", auto_unbox = TRUE, digits = NA, na = "string")

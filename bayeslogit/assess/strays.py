@@ -42,6 +42,6 @@ def cautions(predictions: RowPredictions) -> list[str]:
         f"{len(strays):,} of {len(timed):,} rows: {listing(map(plain, times[order].round(6)), 5)} "
         f"(labelled {listing(model.index[strays[order]].tolist(), 5)}). No response can come "
         f"before `{delay}`, so these few hold it down, and the other parameters shift to make up "
-        "for it. If they are anticipations or stray presses, drop all responses below a cutoff that "
-        "suits the task, and refit. To keep them, give them a component of a bl.mixture."
+        "for it. If they are anticipations or stray presses, drop all responses below a cutoff "
+        "that suits the task, and refit. To keep them, give them a component of a bl.mixture."
     ]

@@ -124,7 +124,7 @@ class Evidence:
             name: f"b_{name}" if f"b_{name}" in located else name for name in names_in(quantity)
         }
         used = list(dict.fromkeys(full.values()))
-        is_ordered = not set(used).isdisjoint(model.threshold_names)
+        is_ordered = model.family.is_cumulative and not set(used).isdisjoint(model.threshold_names)
         line = _as_line(quantity, full)
         # The likelihood of an SD is the same for either sign.
         sds = [[name] for block in model.blocks for name in block.sd.listed]

@@ -26,7 +26,7 @@ SEPARATION = FamilyParameter(
     intercept_prior="normal(log(2 * sqrt({median})), 1)",
     brms_priors=("gamma(1, 1)", "normal(-0.6, 1.3)"),
 )
-BIAS = replace(probability("bias", 0.5), intercept_prior="normal(0, 1)")
+BIAS = replace(probability("bias", 0.5), intercept_prior="normal(0, 1)", sd_prior=None)
 
 
 def _process(at: Conditional) -> tuple[np.ndarray, ...]:

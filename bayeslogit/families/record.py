@@ -32,6 +32,9 @@ class FamilyParameter:
     other_starts: tuple[float, ...] = ()  # where it may have other modes
     prior: str | None = None  # The default when constant. None: scaled by the response's spread.
     intercept_prior: str | None = None  # The default with a formula. None: as for `prior`.
+    sd_prior: str | None = (
+        None  # The scaled default for its SDs over groups, if not as an effect's.
+    )
     # brms's two defaults, if they are others. A text may use the response's {least} value, its
     # {median} and its {spread}.
     brms_priors: tuple[str, str] | None = None
@@ -66,6 +69,8 @@ def probability(name: str, typical: float) -> FamilyParameter:
         typical=typical,
         prior="beta(1, 1)",
         intercept_prior="student_t(3, 0, 2)",
+        # Levels that never or always do it leave an SD with no bound but its prior.
+        sd_prior="normal(0, 1.5)",
         brms_priors=("beta(1, 1)", "logistic(0, 1)"),
     )
 

@@ -80,7 +80,9 @@ def rebuild(
         for name, coding in recipe["contrasts"].items()
     }
     choices = (recipe["family"], recipe["link"], contrasts, recipe["success"])
-    model = check_formulas(recipe["formula"], data, *choices, screen=screen)
+    model = check_formulas(
+        recipe["formula"], data, *choices, screen=screen, ends=recipe.get("ends")
+    )
     priors = tuple(Prior(*row) for row in recipe["prior"])
     model = _with_priors(model, priors, recipe["default_priors"], defaults, single_defaults)
     _check_identified(model)
@@ -113,7 +115,7 @@ def _with_priors(
         if law is not None:
             given |= dict.fromkeys(target.names, law.on(*target.bounds))
     _check_constants(model, given)
-    joined = with_categories_joined(model.blocks, model.main, given)
+    joined = with_categories_joined(model.blocks, model.response_model.categories, given)
     if defaults.standardised and len(joined) < len(model.blocks):
         others = (term for term in model.terms if not isinstance(term, GroupEffects))
         model = replace(model, terms=(*others, *joined))

@@ -284,6 +284,7 @@ class CheckedModel:
                 for name, coding in self.contrasts.items()
             },
             "success": self.success,
+            **({"ends": ends} if (ends := self.coding.constant_ends) else {}),
             "default_priors": self.prior.default_priors,
             "prior": [prior.fields for prior in self.prior.stated],
         }

@@ -24,7 +24,7 @@ from bayeslogit.model.fixed import fixed_values, require_parameters, settled
 from bayeslogit.model.ordering import order_notes
 from bayeslogit.model.response import ResponseCoding, ResponseModel, form_for, plan_response
 from bayeslogit.model.rows import usable_rows
-from bayeslogit.model.sliders import with_ends
+from bayeslogit.model.sliders import find_ends, with_ends
 from bayeslogit.terms import Offset, PopulationEffects
 from bayeslogit.terms.group_formulas import plan_blocks
 from bayeslogit.util.messages import listing
@@ -39,8 +39,12 @@ def check_formulas(
     success: object,
     *,
     screen: bool = True,
+    ends: Sequence[float] | None = None,
 ) -> CheckedModel:
-    """Without `screen`, the data were accepted once, and signs of misreading are ignored."""
+    """Without `screen`, the data were accepted once, and signs of misreading are ignored.
+
+    `ends` are those that a slider was found to have then.
+    """
     formulas = parse_formulas(formula)
     family = find_family(family_name, form_for(formulas))
     link = find_link(family, link_name)
@@ -52,7 +56,9 @@ def check_formulas(
     frame = frames.as_frame(data)
     slider_notes: list[str] = []
     if family.asymptotes and success is None:
-        formulas, slider_notes = with_ends(formulas, frame)
+        if ends is None and screen:
+            ends, slider_notes = find_ends(formulas, frame)
+        formulas = with_ends(formulas, ends) if ends else formulas
         family = find_family(family_name, form_for(formulas))
     formulas = settled(formulas, family, link)
     table, index, notes = usable_rows(frame, formulas, family, success, screen=screen)

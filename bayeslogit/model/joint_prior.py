@@ -16,6 +16,7 @@ from bayeslogit.design.matrices import Design
 from bayeslogit.design.standard import Effect, standard_effects
 from bayeslogit.design.variables import Evaluator
 from bayeslogit.errors import PriorError
+from bayeslogit.families.mixtures import share_names
 from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.response import ResponseModel
 from bayeslogit.model.spec import Covariance
@@ -28,6 +29,7 @@ from bayeslogit.terms.group_formulas import numbered
 from bayeslogit.util.messages import listing
 
 _NEGLIGIBLE = 1e-9
+_EVEN_SHARES = Distribution("dirichlet", (1.0,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,19 @@ class JointPrior:
     @cached_property
     def scalars(self) -> dict[str, Distribution]:
         defaults = self.defaults.scalars
-        return {name: self.given.get(name, defaults[name]) for name in self.response.scalars}
+        laws = {name: self.given.get(name, defaults[name]) for name in self.response.scalars}
+        if sticks := self.response.sticks:
+            # Under a Dirichlet, each share's part of what the earlier ones leave is a beta.
+            stated = self.given.get(share_names(1)[0], _EVEN_SHARES).arguments
+            if len(stated) not in (1, len(sticks) + 1):
+                raise PriorError(
+                    f"The dirichlet prior has {len(stated)} numbers, for {len(sticks) + 1} "
+                    "components. Give one for each, or one for all."
+                )
+            weights = np.broadcast_to(stated, len(sticks) + 1).tolist()
+            for k, name in enumerate(sticks):
+                laws[name] = Distribution("beta", (weights[k], sum(weights[k + 1 :])))
+        return laws
 
     def single(self, name: str) -> Distribution | None:
         """Return a coefficient's or threshold's prior if it holds for that parameter alone."""
@@ -125,7 +139,7 @@ class JointPrior:
         main, is_ours = self.response.main, self.is_standardised(block)
         first = tuple(part for part in block.parts if part[0] == main[0])
         alike = block.parts == tuple((name, design) for name in main for _, design in first)
-        if not (is_ours and alike and len(main) > 1):
+        if not (is_ours and alike and len(self.response.categories) > 1):
             return (self._covariance(block, is_ours),)
         # Every category varies, the reference too, and the effects are the differences from it.
         one = self._covariance(replace(block, parts=first), is_ours=True)
@@ -145,6 +159,8 @@ class JointPrior:
         found = {name: Default(law) for name, law in self._plain_defaults.items()}
         found |= dict.fromkeys(self.response.threshold_names, Default(self._threshold_default))
         found |= {name: Default(law) for name, law in self.scalars.items()}
+        if sticks := self.response.sticks:
+            found |= dict.fromkeys(share_names(len(sticks) + 1), Default(_EVEN_SHARES))
         for predictors, free in self._sharing:
             described = list(self._describe(predictors, free))
             for predictor in predictors:
@@ -246,7 +262,7 @@ class JointPrior:
             predictor: tuple(self.single(n) is None for n in self.population[predictor].b.listed)
             for predictor in self.population
         }
-        alike = (
+        alike = not self.response.family.components and (
             len({(self.population[name].design, free[name]) for name in self.response.main}) == 1
         )
         together = [self.response.main] if alike else []

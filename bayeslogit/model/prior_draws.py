@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayeslogit.errors import PriorError
+from bayeslogit.families.mixtures import SHARES, stick_names, to_shares
 from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.model.draws import Draws
 from bayeslogit.model.spec import Covariance, Spec
@@ -30,7 +31,8 @@ def draw_prior(
     shape, prior = (1, draws), spec.coefficient_prior
     values = _ordered_values(prior, rng, draws)
     *ends, n_coefficients = np.cumsum([len(predictor.columns) for predictor in spec.predictors])
-    values[:, n_coefficients:] = _thresholds(spec.threshold_priors, rng, draws)
+    if spec.family.is_cumulative:
+        values[:, n_coefficients:] = _thresholds(spec.threshold_priors, rng, draws)
     located = prior.without_rounding(np.linalg.solve(prior.matrix, values.T).T[None])
     *coefficients, thresholds = np.split(located, [*ends, n_coefficients], axis=-1)
     pairs = zip(spec.predictors, coefficients, strict=True)
@@ -44,7 +46,15 @@ def draw_prior(
         root = np.concatenate([_root(one, rng, shape) for one in covariances], axis=-1)
         noise = rng.standard_normal((*shape, len(block.levels) if effects else 0, root.shape[-1]))
         named |= group_values(spec, block, root, noise @ root.mT)
-    return Draws(named)
+    return Draws(with_shares(named, spec))
+
+
+def with_shares(values: dict[str, np.ndarray], spec: Spec) -> dict[str, np.ndarray]:
+    """Add a mixture's constant shares, given the sticks that they are drawn as."""
+    count = len(spec.family.components)
+    if not count or stick_names(count)[0] not in spec.scalars:
+        return values
+    return values | {SHARES: to_shares(values, count)}
 
 
 def group_values(

@@ -16,7 +16,7 @@ from bayeslogit.families.measurements import DECISION, SLIDER
 from bayeslogit.families.mixtures import SHARES, share_names, stick_names, to_sticks
 from bayeslogit.families.proportions import refuse_shares
 from bayeslogit.families.sequences import MOST_CATEGORIES
-from bayeslogit.formula import Node
+from bayeslogit.formula import Constant, Node
 from bayeslogit.formula.formulas import Formulas
 from bayeslogit.model.additions import check_known, read_known
 from bayeslogit.model.spec import Response
@@ -51,6 +51,13 @@ class ResponseCoding(LeftSide):
         if self.trials is not None:
             return (self.trials,)
         return self.nodes if self.family.has_trials else ()
+
+    @property
+    def constant_ends(self) -> list[float] | None:
+        """A slider's, if they are numbers, as those found from the data are."""
+        nodes = [self.known.get(name) for name in ("low", "high")]
+        numbers = [float(node.value) for node in nodes if isinstance(node, Constant)]
+        return numbers if len(numbers) == 2 else None
 
     def count_trials(self, evaluator: Evaluator) -> np.ndarray | None:
         counts = [read_counts(node, evaluator) for node in self.trial_nodes]
@@ -91,6 +98,11 @@ class ResponseModel:
     @property
     def family(self) -> Family:
         return self.coding.family
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The main predictors, if they are those of categories against a reference."""
+        return self.main if self.family.response.eta_by_category else ()
 
     @cached_property
     def scalars(self) -> tuple[str, ...]:

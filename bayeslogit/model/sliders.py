@@ -1,5 +1,6 @@
 """Telling that a psychometric model's response is a rating or a slider, and where its ends are."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,54 +19,59 @@ from bayeslogit.formula.formulas import Formulas
 _USUAL_SCALES = (1.0, 100.0)  # each from zero
 _LONGEST_RATING = 11
 _FEWEST_VALUES = 4  # Three may as well be two outcomes and a code for neither.
-_STRAY = 2.0  # ranges beyond the bulk of the responses
+_STRAY = 0.9  # ranges beyond the bulk of the responses
+_CODES = (-9999, -999, -99, -9, -1, 9, 99, 999, 9999)
+
+Ends = tuple[float, float]
 
 
-def with_ends(formulas: Formulas, frame: pd.DataFrame) -> tuple[Formulas, list[str]]:
-    """Add `ends()` if the response has several steps. Also return any warning."""
+def with_ends(formulas: Formulas, ends: Sequence[float]) -> Formulas:
+    """Return the formulas as if they had these `ends()`, unless they have their own."""
+    low, high = (Constant(formulas.response[0].place, float(end)) for end in ends)
+    return replace(formulas, additions={"low": low, "high": high, **formulas.additions})
+
+
+def find_ends(formulas: Formulas, frame: pd.DataFrame) -> tuple[Ends | None, list[str]]:
+    """Return the ends of a response that has several steps, and a warning if they are a guess."""
     additions, (node, *others) = formulas.additions, formulas.response
     if others or {"trials", "low"} & additions.keys():
-        return formulas, []
+        return None, []
     table = frames.read_columns(frame, names_in(node))
     kept = ~np.logical_or.reduce([np.zeros(len(frame), bool), *frames.missing_rows(table).values()])
     if not kept.any():
-        return formulas, []
-    values = Evaluator({n: x[kept] for n, x in table.items()}, kept.sum(), {}).values(node)
-    notes: list[str] = []
-    if isinstance(values, Labels):
-        if not (values.ordered and len(values.levels) > 2):
-            return formulas, []
-        low, high = steps_of(values.levels).min(), steps_of(values.levels).max()
+        return None, []
+    y = Evaluator({name: x[kept] for name, x in table.items()}, kept.sum(), {}).values(node)
+    if isinstance(y, Labels):
+        if not (y.ordered and len(y.levels) > 2):
+            return None, []
+        return (steps_of(y.levels).min(), steps_of(y.levels).max()), []
+    seen, name = np.unique(y), operand(node)
+    if len(seen) < _FEWEST_VALUES or not np.isfinite(seen).all():
+        return None, []
+    is_whole = is_count(np.abs(seen)).all()
+    # Two outcomes with codes for neither, and shares with weights, which are R's counts.
+    if (is_whole and np.isin(y, (0, 1)).mean() > 0.9) or ("weights" in additions and seen[-1] <= 1):
+        return None, []
+    if is_whole and len(seen) <= _LONGEST_RATING and (seen % 5).any():
+        ordered_categories(name, as_labels(y))  # It refuses a missing-value code.
+        low, high = seen[0], seen[-1]
+        is_sure = low == 1 and len(seen) == high
     else:
-        seen = np.unique(values)
-        # With weights, shares of 0 to 1 are R's way of writing counts.
-        is_counted = "weights" in additions and seen[0] >= 0 and seen[-1] <= 1
-        if len(seen) < _FEWEST_VALUES or is_counted or not np.isfinite(seen).all():
-            return formulas, []
-        if np.isin(values, (0, 1)).mean() > 0.9 and is_count(np.abs(seen)).all():
-            return formulas, []  # Two outcomes, and codes.
-        low, high = _guess_ends(values, seen, operand(node))
-        if (low, high) != (seen[0], seen[-1]) or (
-            len(seen) > _LONGEST_RATING and low + 1 != high != 100
-        ):
-            notes.append(
-                f"{operand(node)} is taken as a slider from {low:g} to {high:g}, though it runs "
-                f"from {seen[0]:g} to {seen[-1]:g}. State the scale's ends, as in "
-                f"`{operand(node)} | ends({low:g}, {high:g}) ~ ...`. If it counts successes or is "
-                "their share, give trials() instead."
-            )
-    ends = {"low": Constant(node.place, float(low)), "high": Constant(node.place, float(high))}
-    return replace(formulas, additions={**additions, **ends}), notes
+        low, high = _guess_ends(y, seen, name)
+        is_sure = (low, high) == (seen[0], seen[-1]) and low == 0 and high in _USUAL_SCALES
+        is_sure &= len(seen) > 2 * _LONGEST_RATING  # Fewer may be shares of a few trials.
+    note = (
+        f"{name} is taken as a rating or slider whose scale runs from {low:g} to {high:g}. To "
+        f"confirm or change that, write `{name} | ends({low:g}, {high:g}) ~ ...`. If it counts "
+        "successes, or is their share, give trials() instead."
+    )
+    return (low, high), [] if is_sure else [note]
 
 
 def _guess_ends(y: np.ndarray, seen: np.ndarray, name: str) -> tuple[float, float]:
-    if len(seen) <= _LONGEST_RATING and is_count(np.abs(seen)).all() and not (seen % 5 == 0).all():
-        ordered_categories(name, as_labels(y))  # It refuses a missing-value code.
-        return seen[0], seen[-1]
     low, high = np.quantile(y, [0.1, 0.9])
-    if low < high and len(
-        far := seen[np.abs(seen - (low + high) / 2) > _STRAY * np.ptp(seen.clip(low, high)) * 2]
-    ):
+    beyond = seen[(seen < low - _STRAY * (high - low)) | (seen > high + _STRAY * (high - low))]
+    if far := [one for one in beyond if low < high and one in _CODES]:
         raise DataError(
             f"{name} has {far[0]:g}, far beyond its other values. If that is a missing-value code, "
             f"make it missing. Otherwise state the scale's ends: `{name} | ends(low, high) ~ ...`."

@@ -254,7 +254,7 @@ def _require_complete(model: CheckedModel, frame: pd.DataFrame) -> None:
 
 
 def _require_drawable_priors(model: CheckedModel, frame: pd.DataFrame, *, stands_in: bool) -> None:
-    if (flat := model.priors.prior == "flat").any():
+    if (flat := model.priors.prior.str.startswith("flat")).any():
         raise PriorError(
             f"Nothing can be drawn from the flat prior of {listing(flat.index[flat])}. Give each a "
             "proper prior."

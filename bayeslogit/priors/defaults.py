@@ -49,7 +49,8 @@ def scaled_other(parameter: FamilyParameter, spread: float) -> PredictorDefaults
         level = _student(float(parameter.link.apply(np.array(spread))), _WIDE)
     else:
         level = read_distribution(parameter.intercept_prior)
-    return PredictorDefaults(level, level.moved(0, 1), level.moved(0, 1))
+    variation = read_distribution(parameter.sd_prior) if parameter.sd_prior else level.moved(0, 1)
+    return PredictorDefaults(level, level.moved(0, 1), variation)
 
 
 def brms_main(

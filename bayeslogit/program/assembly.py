@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bayeslogit.families.mixtures import share_names, stick_names
 from bayeslogit.families.tuned import Estimate, Rows
 from bayeslogit.program.coordinates import Coordinates, Transport, loadings_of
 from bayeslogit.program.likelihood import likelihood_statements
@@ -80,6 +81,11 @@ def _named_quantities(unknowns: Unknowns, source: StanSource, names: Names) -> I
     if names.thresholds:
         cuts = unknowns.thresholds
         yield f"vector[{cuts.stop - cuts.start}] {names.thresholds} = {span('b', cuts)};"
+    sticks = stick_names(len(unknowns.spec.family.components))
+    if sticks and sticks[0] in unknowns.scalars:
+        for k, name in enumerate(share_names(len(sticks) + 1)):
+            factors = [*(f"(1 - {stick})" for stick in sticks[:k]), *sticks[k : k + 1]]
+            yield f"real {name} = {' * '.join(factors)};"
     for n, name in enumerate(names.coefficients, start=1):
         yield f"real {name} = b[{n}];"
     for block, (sds, correlations) in enumerate(zip(names.sds, names.correlations, strict=True)):

@@ -287,7 +287,7 @@ class Transport:
             self._stretch(self.map.stretch)
         if self.map.bends:
             self._keep_within(self.map.bends)
-        first, stop = unknowns.thresholds.start + 1, unknowns.thresholds.stop
+        first, stop = unknowns.increasing.start + 1, unknowns.increasing.stop
         if stop > first:
             log_gaps = span("theta", slice(first, stop))
             self._add(

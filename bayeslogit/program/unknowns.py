@@ -165,6 +165,11 @@ class Unknowns:
         start = sum(len(predictor.columns) for predictor in self.spec.predictors)
         return slice(start, start + len(self.spec.threshold_priors))
 
+    @property
+    def increasing(self) -> slice:
+        """The thresholds if they must be in order, and otherwise none."""
+        return self.thresholds if self.spec.family.is_cumulative else slice(0, 0)
+
     @cached_property
     def scalars(self) -> dict[str, int]:
         return {name: self.thresholds.stop + i for i, name in enumerate(self.spec.scalars)}
@@ -215,15 +220,24 @@ class Unknowns:
         return self.effects[-1].stop if self.effects else 0
 
     @cached_property
+    def units(self) -> np.ndarray:
+        """The size of a large effect on each main linear predictor."""
+        response = self.spec.response
+        y = response.y[response.frequencies > 0]
+        sizes = [
+            float(np.std(one.to_link_scale(y))) or 1.0
+            if one.response.is_continuous and one.to_link_scale
+            else 1.0
+            for one in self.spec.family.components or [self.spec.family]
+        ]
+        return np.broadcast_to(sizes, len(self.main))
+
+    @property
     def unit(self) -> float:
-        """The size of a large effect on the main linear predictor."""
-        family, response = self.spec.family, self.spec.response
-        if not family.response.is_continuous or family.to_link_scale is None:
-            return 1.0
-        return float(np.std(family.to_link_scale(response.y[response.frequencies > 0]))) or 1.0
+        return float(self.units[0])
 
     def unit_of(self, predictor: str) -> float:
-        return self.unit if predictor in self.main else 1.0
+        return float(self.units[self.main.index(predictor)]) if predictor in self.main else 1.0
 
     @cached_property
     def to_model(self) -> np.ndarray:

@@ -40,7 +40,8 @@ def both_densities(
 def log_prior_constant(spec: Spec) -> float:
     """Return what makes the prior integrate to one. An endless flat prior has a density of 1."""
     total = spec.coefficient_prior.log_constant - _log_chance_of_ordered(spec.coefficient_prior)
-    total -= _log_chance_of_order(spec.threshold_priors, "thresholds")
+    if spec.family.is_cumulative:
+        total -= _log_chance_of_order(spec.threshold_priors, "thresholds")
     for parameter in spec.family.auxiliary:
         if parameter.name in spec.scalars:
             total -= spec.scalars[parameter.name].log_mass(*parameter.bounds)

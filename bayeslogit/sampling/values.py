@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from bayeslogit.model.draws import Draws
-from bayeslogit.model.prior_draws import group_values
+from bayeslogit.model.prior_draws import group_values, with_shares
 from bayeslogit.program.unknowns import Unknowns
 from bayeslogit.terms.parameter import THRESHOLDS
 from bayeslogit.terms.population import coefficients_name
@@ -58,4 +58,4 @@ def as_draws(unknowns: Unknowns, theta: np.ndarray, components: Sequence[Compone
         if not own[0][0].is_plain:  # A copy would be large.
             effects = reduce(np.add, (drawn.effects @ one.loadings.T for one, drawn in own))
         values |= group_values(unknowns.spec, block, root, effects)
-    return Draws(values)
+    return Draws(with_shares(values, unknowns.spec))

@@ -45,7 +45,7 @@ def _population(fit: Approximation) -> tuple[np.ndarray, ...]:
 
     Also return the derivative of the program's theta by the pre-fit's.
     """
-    P, cuts = fit.unknowns.P, fit.unknowns.thresholds
+    P, cuts = fit.unknowns.P, fit.unknowns.increasing
     root = linalg.solve_triangular(
         np.linalg.cholesky(fit.curvature.top[:, :P]), np.eye(P), lower=True
     ).T

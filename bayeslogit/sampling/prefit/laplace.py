@@ -24,6 +24,7 @@ from bayeslogit.sampling.prefit.stretch import HeldGap, find_held_gap
 
 MOST_STEPS = 30
 _WALLED = 5  # times as many with a delay, since each level's first response can cut a step short
+_LAGGING = 0.3
 _HELD_STEPS = 4
 _MOST_STRETCH = 5.0  # About 2 is usual, and a level curve could ask for anything.
 _LONGEST_LEAP = 2.0  # for a family parameter, on its link scale
@@ -108,8 +109,7 @@ class Problem:
         self.usual_start = Start(
             theta if len(rows) else self.prior_peak, np.zeros(unknowns.Q), spreads
         )
-        ordered = unknowns.thresholds if spec.family.is_cumulative else slice(0)
-        self.gaps = np.diff(np.eye(self.P)[ordered], axis=0)
+        self.gaps = np.diff(np.eye(self.P)[unknowns.increasing], axis=0)
         self.held_gap, self.by_rate = find_held_gap(unknowns, rows, self.prior), np.zeros(self.P)
         # With equal signs all arguments would move together, and their differences not at all.
         self.signs = np.random.default_rng(0).choice([-1.0, 1.0], self.offset.shape)
@@ -117,7 +117,7 @@ class Problem:
     @property
     def prior_peak(self) -> np.ndarray:
         """The theta that the prior favours, with any thresholds spread out in order."""
-        theta, cuts = self.prior.peak.copy(), self.unknowns.thresholds
+        theta, cuts = self.prior.peak.copy(), self.unknowns.increasing
         theta[cuts] = np.sort(theta[cuts]) + (0.5 / np.diag(self.prior.rows)[cuts]).cumsum()
         return theta
 
@@ -236,10 +236,13 @@ class Problem:
         gradient = self._pulled_back(score) - self._penalty(self.point, 0 * theta_prior)
         gradient[: self.P] += prior_slope + gaps.sum(axis=0)
         step = newton_step(gradient)
-        self._take(self.prior.walls.turned(step, theta, responses))
+        taken = self._take(self.prior.walls.turned(step, theta, responses))
         covariances = [marginal.covariances() for marginal in marginals]
         self.spreads = [
-            spread.updated(effects, covariance)
+            # Effects that lag far behind their optimum would make the SDs swing ever wider.
+            spread
+            if taken < _LAGGING and self.likelihood.is_observed
+            else spread.updated(effects, covariance)
             for spread, effects, covariance in zip(
                 self.spreads, self._split(self.point), covariances, strict=True
             )
@@ -266,7 +269,7 @@ class Problem:
                 variance += part**2
         # Two points stand for a normal distribution only while it is fairly narrow.
         limit = np.ones((len(variance), 1))
-        limit[: len(self.unknowns.main)] = 2 * self.unknowns.unit
+        limit[: len(self.unknowns.main), 0] = 2 * self.unknowns.units
         limit[self._delays] = 0  # One of the two could be later than a response.
         return self.signs * np.minimum(np.sqrt(variance), limit)
 
@@ -323,15 +326,17 @@ class Problem:
         )
         return cg(exact, gradient, M=rough, rtol=1e-2, maxiter=20)[0]
 
-    def _take(self, step: np.ndarray) -> None:
+    def _take(self, step: np.ndarray) -> float:
+        """Move along the step as far as climbs, and return the share of it that was taken."""
         # From a poor start, a leap to an absurd dispersion would improve the fit, and be a trap.
         others = slice(len(self.unknowns.main), len(self.likelihood.names))
-        step = step / max(1, np.abs(self._arguments(step)[others]).max(initial=0) / _LONGEST_LEAP)
+        leap = max(1, np.abs(self._arguments(step)[others]).max(initial=0) / _LONGEST_LEAP)
         floor = self._height(self.point)
         for halvings in range(20):
-            if self._height(candidate := self.point + step / 2**halvings) >= floor:
+            if self._height(candidate := self.point + step / leap / 2**halvings) >= floor:
                 self.point = candidate
-                return
+                return 1 / leap / 2**halvings
+        return 1.0  # No step climbs, so none is left.
 
     def _height(self, point: np.ndarray) -> float:
         theta, around = point[: self.P], self._around(self._arguments(point) + self.offset)

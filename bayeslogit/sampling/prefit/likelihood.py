@@ -83,7 +83,7 @@ class Likelihood:
     def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the weighted scores, and the information: (argument, argument, observation)."""
         family, sizes = self.unknowns.spec.family, np.full(len(self), _STEP)
-        sizes[: len(self.unknowns.main)] *= self.unknowns.unit
+        sizes[: len(self.unknowns.main)] *= self.unknowns.units
         steps = np.diag(sizes)[:, :, None]
         ahead, behind = (
             np.array([self.log_density(values + sign * step) for step in steps]) for sign in (1, -1)

@@ -206,7 +206,7 @@ def _from_other_components(problem: Problem) -> Iterator[Start]:
     evenly = np.arange(1, count + 1) / (count + 1)
     rest = np.arange(1, count) / count
     places = [np.r_[_FAR_OUT, rest], np.r_[rest, 1 - _FAR_OUT]]
-    if not unknowns.spec.ordered:
+    if not len(unknowns.spec.coefficient_prior.ordered):
         places += [evenly[::-1], *(one[::-1] for one in places)]
     for shares in places:
         yield replace(usual, theta=components_at(unknowns, usual.theta, shares))

@@ -13,6 +13,9 @@ from bayeslogit.sampling.prefit.laplace import Approximation
 # A helper is kept if it carries at least this share of the precision in some direction.
 LEAST_SHARE = 0.15
 MOST_HELPERS = 48
+# Each costs a pass over the effects of a term with several coefficients. Beyond this many passes'
+# worth, and a dozen, only those with a large share are kept.
+_AFFORDABLE, _USUAL_HELPERS, _LARGE_SHARE = 16_000, 12, 0.7
 # Levels share one information matrix if no precision would be off by more than this factor.
 SHARING_TOLERANCE = 3
 
@@ -70,8 +73,12 @@ def _helpers(marginal: Marginal) -> np.ndarray:
     # Judged with SDs twice their estimates, since the helpers matter more as those grow.
     wide = np.linalg.solve(marginal.own + marginal.prior / 4, marginal.with_theta)
     share, directions = linalg.eigh(contract(marginal.with_theta, wide), marginal.of_theta)
+    count = np.sum(share > LEAST_SHARE)
+    if len(marginal.prior) > 1:
+        affordable = max(_AFFORDABLE // marginal.own[..., 0].size, _USUAL_HELPERS)
+        count = min(count, max(affordable, np.sum(share > _LARGE_SHARE)))
     # A share below one, however large the SDs, keeps the helpers' precision positive.
-    directions = directions[:, share > LEAST_SHARE][:, -MOST_HELPERS:] * (1 - 1e-10)
+    directions = directions[:, len(share) - min(count, MOST_HELPERS) :] * (1 - 1e-10)
     # Turned so that the helpers are independent at the estimate, as map_single.stan assumes.
     explained = directions.T @ (marginal.of_theta - marginal.theta_precision) @ directions
     return directions @ np.linalg.eigh(explained)[1]

@@ -11,10 +11,9 @@ from bayeslogit.program.unknowns import Component, Unknowns
 
 def column_units(unknowns: Unknowns, component: Component) -> np.ndarray:
     """Return the size of a large effect for each of a component's coefficients."""
-    is_main = component.adds_to[: len(unknowns.main)].any(axis=0)
-    return np.where(is_main, unknowns.unit, 1) / sizes(
-        component.columns[~unknowns.spec.catch_trials]
-    )
+    owners = list(unknowns.coefficients)
+    units = [unknowns.unit_of(owners[first]) for first in component.adds_to.argmax(axis=0)]
+    return units / sizes(component.columns[~unknowns.spec.catch_trials])
 
 
 def starting_point(unknowns: Unknowns) -> np.ndarray:
@@ -75,7 +74,7 @@ def components_at(unknowns: Unknowns, theta: np.ndarray, shares: np.ndarray) -> 
                 )
             )
         level = np.quantile(values, share, weights=weights, method="inverted_cdf")
-        theta = at_level(unknowns, theta, name, level + 1e-3 * share * unknowns.unit)
+        theta = at_level(unknowns, theta, name, level + 1e-3 * share * unknowns.unit_of(name))
     return theta
 
 

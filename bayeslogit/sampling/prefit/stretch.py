@@ -29,7 +29,7 @@ class HeldGap:
 
 def find_held_gap(unknowns: Unknowns, rows: Rows, prior: WorkingPrior) -> HeldGap | None:
     main, *others = unknowns.spec.predictors
-    cuts = unknowns.thresholds
+    cuts = unknowns.increasing
     precisions = [name for name, one in unknowns.parameters.items() if one.is_precision]
     precision = next((one for one in others if one.name in precisions), None)
     if cuts.stop - cuts.start < 2 or not precision or not len(rows) or main.offset.any():
