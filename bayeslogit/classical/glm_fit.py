@@ -16,7 +16,7 @@ from bayeslogit.classical.glm_statistics import GlmStatistics
 from bayeslogit.classical.likelihood_ratio import drop_terms, profile_limit
 from bayeslogit.classical.newton import Maximum, Problem
 from bayeslogit.errors import BayesLogitError, DataWarning, warn
-from bayeslogit.families.links import LOG, LOGIT
+from bayeslogit.families.links import LOG, LOGIT, Link
 from bayeslogit.model import CheckedModel
 from bayeslogit.predict.effects import plot_effects
 from bayeslogit.predict.fitted import Fitted
@@ -158,7 +158,7 @@ class GlmFit(GlmStatistics, Fitted):
         kind : {"mean", "link"}
             The expected response (times any `trials()`) or the linear predictor. The limits of a
             probability or a positive mean are made on the link scale, so they stay in range.
-        dpar : {"sigma", "shape"}, optional
+        dpar : {"mu", "sigma", "shape"}, optional
             That parameter instead of the response.
         """
         one_of("kind", kind, ("mean", "link"))
@@ -166,7 +166,7 @@ class GlmFit(GlmStatistics, Fitted):
         if kind == "link":
             return direct
         if dpar is not None:
-            return direct.linked(LOG)
+            return direct.linked(self._link_of(dpar))
         one = self._in_range(direct, lambda: Fitted.predict(self, data, kind="link"))
         trials = self.predictions(data).encoded.trials
         return (
@@ -174,12 +174,16 @@ class GlmFit(GlmStatistics, Fitted):
         )
 
     @known_options
-    def means(self, by: By = None, *, at: At = None, scale: str = "link") -> Estimates:
+    def means(
+        self, by: By = None, *, at: At = None, scale: str = "link", dpar: str | None = None
+    ) -> Estimates:
         """Return the prediction at each level of `by`, as `Fit.means` does.
 
         On the response scale, the limits are transformed as those of `predict` are.
         """
-        direct = means(self, by, at=at, scale=scale)
+        direct = means(self, by, at=at, scale=scale, dpar=dpar)
+        if dpar is not None and scale != "link":
+            return direct.linked(self._link_of(dpar))
         return direct if scale == "link" else self._in_range(direct, lambda: means(self, by, at=at))
 
     @known_options
@@ -191,9 +195,10 @@ class GlmFit(GlmStatistics, Fitted):
         at: At = None,
         scale: str = "link",
         listener: Listener = "typical",
+        dpar: str | None = None,
     ) -> Estimates:
         """Return the change in the prediction for each unit of `of`, as `Fit.slopes` does."""
-        return slopes(self, of, by, at=at, scale=scale, listener=listener)
+        return slopes(self, of, by, at=at, scale=scale, listener=listener, dpar=dpar)
 
     @known_options
     def plot_effects(
@@ -203,10 +208,14 @@ class GlmFit(GlmStatistics, Fitted):
         *,
         at: At = None,
         bins: int | None = None,
+        dpar: str | None = None,
         ax: Any = None,
     ) -> Any:
         """Draw the expected response against `x` over the data, as `Fit.plot_effects` does."""
-        return plot_effects(self, x, by, at=at, bins=bins, ax=ax)
+        return plot_effects(self, x, by, at=at, bins=bins, dpar=dpar, ax=ax)
+
+    def _link_of(self, dpar: str) -> Link:
+        return LOG if dpar in self.checked.scalars else self.problem.link
 
     def _in_range(self, expected: Result, linear: Callable[[], Estimates]) -> Result:
         """Give expected responses the limits of one trial's, made on the link scale."""

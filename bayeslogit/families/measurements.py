@@ -22,6 +22,7 @@ from bayeslogit.families.responses import (
     read_numbers,
 )
 
+TURN = 2 * np.pi
 _NUDGE = 1.001e-3  # Nearer an end than this, a pile of equal values was moved off that end.
 
 
@@ -67,6 +68,10 @@ class Decision(Measurement):
     def as_numbers(self, y: np.ndarray, categories: Categories) -> np.ndarray:
         return np.abs(y)
 
+    def is_upper(self, y: np.ndarray) -> np.ndarray:
+        """Return each choice: 1 at the upper bound, and 0 at the lower."""
+        return (y > 0).astype(int)
+
     def heading(self, name: str, categories: Categories) -> str:
         return f"{categories[1]!r} at the upper bound, {categories[0]!r} at the lower"
 
@@ -74,7 +79,7 @@ class Decision(Measurement):
         return np.column_stack([coded.y < 0, coded.y > 0]).astype(float)
 
     def to_columns(self, coded: CodedResponse) -> list[object]:
-        choices = replace(coded, y=(coded.y > 0).astype(int))  # type: ignore[type-var]
+        choices = replace(coded, y=self.is_upper(coded.y))  # type: ignore[type-var]
         return [np.abs(coded.y), *BINARY.to_columns(choices)]
 
 
@@ -167,9 +172,9 @@ class Angle(Measurement):
         return wrapped(y)
 
 
-def wrapped(angles: np.ndarray) -> np.ndarray:
-    """Return the same directions, from -pi to pi."""
-    return angles - 2 * np.pi * np.round(angles / (2 * np.pi))
+def wrapped(angles: np.ndarray, period: float = TURN) -> np.ndarray:
+    """Return the same directions, within half a turn of zero: by default from -pi to pi."""
+    return angles - period * np.round(angles / period)
 
 
 def steps_of(categories: Categories) -> np.ndarray:

@@ -429,7 +429,13 @@ class Fit(Fitted):
 
     @known_options
     def means(
-        self, by: By = None, *, at: At = None, scale: str = "link", listener: Listener = "typical"
+        self,
+        by: By = None,
+        *,
+        at: At = None,
+        scale: str = "link",
+        listener: Listener = "typical",
+        dpar: str | None = None,
     ) -> Estimates:
         """Return the prediction at each level of `by`, whatever the model's coding.
 
@@ -451,8 +457,11 @@ class Fit(Fitted):
         listener : {"typical", "average", "new"} or dict
             For the grouping factors that are not in `by`: effects of zero, the average of the
             population's responses, or a new level. A dict such as `{"L": "new"}` sets one factor.
+        dpar : str, optional
+            A family parameter instead of the response, as in `predict`. For `"sigma"` itself, and
+            not its logarithm, give `scale="response"`.
         """
-        return means(self, by, at=at, scale=scale, listener=listener)
+        return means(self, by, at=at, scale=scale, listener=listener, dpar=dpar)
 
     @known_options
     def slopes(
@@ -463,13 +472,14 @@ class Fit(Fitted):
         at: At = None,
         scale: str = "link",
         listener: Listener = "typical",
+        dpar: str | None = None,
     ) -> Estimates:
         """Return the change in the prediction for each of the data's own units of `of`.
 
         It is the derivative at the value in `at`, or else at the mean of `of` on the formula's
         scale. The other arguments are those of `means`.
         """
-        return slopes(self, of, by, at=at, scale=scale, listener=listener)
+        return slopes(self, of, by, at=at, scale=scale, listener=listener, dpar=dpar)
 
     @known_options
     def residuals(
@@ -477,7 +487,8 @@ class Fit(Fitted):
     ) -> Estimates:
         """Return the response minus its expected value, for each row; the options are `predict`'s.
 
-        For categories it is each one's count in the row minus its expected count.
+        For categories it is each one's count in the row minus its expected count. A censored row's
+        is NaN, and an angle's goes the shorter way round.
         """
         return variation.residuals(self, data, groups, new_levels)
 
@@ -485,7 +496,8 @@ class Fit(Fitted):
     def r2(self, *, groups: Any = "all") -> Estimates:
         """Return Bayesian R²: in each draw, var(expected) / (var(expected) + var(residuals)).
 
-        It is on the response's scale, over single trials. `groups` is as in `predict`.
+        It is on the response's scale, over single trials. `groups` is as in `predict`. Unordered
+        categories, angles and censored responses have none.
         """
         return variation.r2(self, groups)
 
@@ -566,6 +578,7 @@ class Fit(Fitted):
         *,
         at: At = None,
         bins: int | None = None,
+        dpar: str | None = None,
         ax: Any = None,
     ) -> Any:
         """Draw the expected response against `x` over the data, with a line for each level of `by`.
@@ -574,17 +587,22 @@ class Fit(Fitted):
         the observed means. A number in `by` stands at its 10%, 50% and 90% quantiles. Other columns
         are treated as by `means`, or set in `at`. The data are shown unadjusted, with choices
         pooled in `bins` equal bins. Returns the axes, or an array with one for each category.
+        `dpar` draws a family parameter instead, on its own scale.
         """
-        return effects.plot_effects(self, x, by, at=at, bins=bins, ax=ax)
+        return effects.plot_effects(self, x, by, at=at, bins=bins, dpar=dpar, ax=ax)
 
     @known_options
     def check(self, ax: Any = None) -> Any:
         """Draw the predictive check that suits the family, and return the axes.
 
         Data are simulated for the fitted rows, from the posterior or, for a `prior_only` fit, from
-        the prior. Real responses are shown as densities, and counts and categories as shares. A
-        binary posterior is checked in bins of its predicted probability. A binary prior takes two
-        axes: the link scale, and the probability scale, where a wide prior piles up at 0 and 1.
+        the prior. Real responses are shown as densities, on a log axis if they have a long tail,
+        and counts and categories as shares. A binary posterior is checked in bins of its predicted
+        probability, and censored data by their distribution function.
+
+        Three checks take two axes. A binary prior has the link scale, and the probability scale,
+        where a wide prior piles up at 0 and 1. A diffusion model has its choices beside their
+        times, and a response that can be exactly 0 or 1 has those shares beside its density.
 
         The picture uses up to 400 draws and 10,000 single trials, chosen at random but always
         alike.

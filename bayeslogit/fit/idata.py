@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeslogit.assess import elpd
 from bayeslogit.coefficients import parameters
+from bayeslogit.families.measurements import Decision
 from bayeslogit.model import CheckedModel
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.results.labels import axis, distinct
@@ -79,16 +80,30 @@ def data_tree(
     rows = {"row": _coordinate(fit.checked.index)}
     cells = rows | ({"category": _coordinate(response.categories)} if response.y.ndim == 2 else {})
     (name,) = _safe([fit.checked.response_name], [*SAMPLE, *cells])
+    outcome, nodes = fit.checked.family.response, fit.checked.coding.known
+
+    def named(dimensions: tuple[str, ...], y: np.ndarray) -> dict[str, Any]:
+        if not isinstance(outcome, Decision):
+            return {name: (dimensions, y)}
+        (choice,) = _safe([str(nodes["dec"])], [*SAMPLE, *cells, name])
+        return {name: (dimensions, np.abs(y)), choice: (dimensions, outcome.is_upper(y))}
+
+    # Without these, a censored row's limit would pass for its value.
+    limits = [one for one in ("cens", "y2") if one in response.known]
+    censoring = {
+        own: ("row", response.known[one].copy())
+        for one, own in zip(limits, _safe(limits, [name]), strict=True)
+    }
     groups = {
         "posterior": xr.Dataset(variables, sample | coords),
         "sample_stats": xr.Dataset(stats, sample),
-        "observed_data": xr.Dataset({name: (tuple(cells), response.y.copy())}, cells),
+        "observed_data": xr.Dataset(named(tuple(cells), response.y.copy()) | censoring, cells),
     }
     if log_likelihood:
         values = elpd.by_row(fit.predictions(), np.transpose).reshape(*shape, -1)
         groups["log_likelihood"] = xr.Dataset({name: ((*SAMPLE, "row"), values)}, sample | rows)
     if posterior_predictive:
         values = fit.predictions().simulate(np.arange(len(response.y)))
-        simulated = ((*SAMPLE, *cells), values.reshape(*shape, *response.y.shape))
-        groups["posterior_predictive"] = xr.Dataset({name: simulated}, sample | cells)
+        simulated = named((*SAMPLE, *cells), values.reshape(*shape, *response.y.shape))
+        groups["posterior_predictive"] = xr.Dataset(simulated, sample | cells)
     return xr.DataTree.from_dict(groups)

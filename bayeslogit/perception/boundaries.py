@@ -16,7 +16,13 @@ from bayeslogit.model import CheckedModel
 from bayeslogit.perception.choices import (
     Opposition,
     category_names,
+    choices,
     cue_range,
+    end_notes,
+    has_two_sides,
+    is_sigmoid,
+    is_slider,
+    position_text,
     prior_cautions,
     read_between,
     require_choices,
@@ -69,11 +75,12 @@ def boundary(
     Parameters
     ----------
     fit : Fit or GlmFit
-        With a binary, ordinal or categorical response.
+        With a binary, ordinal or categorical response, a diffusion model's choices, or a slider.
     along : str
         A numeric column. The result is in its own units, whatever transform the formula has.
     p : float
-        On the observed scale, so guesses and lapses count.
+        On the observed scale, so guesses and lapses count. For a slider, it is how far the
+        expected position lies from the low end towards the high one.
     by, at, listener
         As for `fit.means`.
     between : pair, optional
@@ -97,12 +104,12 @@ def boundary(
     cells = list(coded := Cells(fit, grid))
     oppositions = _oppositions(model, between)
     names = [one.label(model) for one in oppositions]
-    if model.family.response.has_success:
-        rate = p if oppositions[0].second == (1,) else 1 - p
+    rate = p if oppositions[0].second == (1,) else 1 - p
+    if is_sigmoid(model.family):
         _check_attainable(cells, along, rate)
         gaps = [gap_along(cell, along, _rate_gap(rate)) for cell in cells]
     else:
-        gaps = [gap_along(cell, along, _odds_gap(one, p)) for cell in cells for one in oppositions]
+        gaps = [gap_along(cell, along, odds_gap(one, p)) for cell in cells for one in oppositions]
 
     found = [locate(fit, gap, along, within) for gap in gaps]
     values = np.column_stack([one.x for one in found])
@@ -121,10 +128,12 @@ def boundary(
         labels = grid.labels(along)
         second = ", ".join(category_names(model)[k] for k in oppositions[0].second)
         meaning = f"P({second}) = {p:g}"
-        if not model.family.response.has_success:
+        if is_slider(model.family):
+            meaning = position_text(model, rate)
+        elif not has_two_sides(model.family):
             meaning += f", among {names[0]}"
-    notes = [f"The {along} at which {meaning}.", *grid.notes, *cautions(fit, along, labels, found)]
-    notes += prior_cautions(coded, [along])
+    notes = [f"The {along} at which {meaning}.", *end_notes(model), *grid.notes]
+    notes += [*cautions(fit, along, labels, found), *prior_cautions(coded, [along])]
     if not has_draws(fit.summariser):
         notes.insert(1, _CLASSICAL_NOTE)
     result = Estimates(
@@ -168,7 +177,7 @@ def cautions(fit: Fitted, along: str, labels: Sequence[Any], found: list[Boundar
         + ("mean or SD (use the median and interval)" if drawn else "standard error"): [
             one.sign_uncertain for one in found
         ],
-        "The curve does not reach that probability"
+        f"The curve does not reach that {'position' if is_slider(fit.checked.family) else 'probability'}"
         + (" in some draws (`no_crossing`), which are left out" if drawn else ""): (
             shares["no_crossing"] > NOTABLE
         ),
@@ -199,7 +208,7 @@ def _check_options(p: object, within: object) -> None:
 
 
 def _oppositions(model: CheckedModel, between: Any) -> list[Opposition]:
-    every = tuple(range(len(model.response.categories)))
+    every = tuple(range(len(choices(model))))
     if between is not None:
         return [read_between(model, between)]
     if model.family.response.is_ordered:
@@ -232,8 +241,13 @@ def _rate_gap(rate: float) -> Callable[[Prediction], np.ndarray]:
     return gap
 
 
-def _odds_gap(opposition: Opposition, p: float) -> Callable[[Prediction], np.ndarray]:
-    return lambda prediction: opposition.log_odds(prediction) - special.logit(p)
+def odds_gap(opposition: Opposition, p: float) -> Callable[[Prediction], np.ndarray]:
+    def gap(prediction: Prediction) -> np.ndarray:
+        # Far out a probability rounds to 0 or 1, and the search needs finite ends.
+        odds = np.nan_to_num(opposition.log_odds(prediction), nan=np.nan, posinf=1e6, neginf=-1e6)
+        return odds - special.logit(p)
+
+    return gap
 
 
 def _fieller(fit: Fitted, gap: Gap, along: str, found: Boundary) -> tuple[float, float]:

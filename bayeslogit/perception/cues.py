@@ -10,12 +10,22 @@ import pandas as pd
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula import Name, Node
 from bayeslogit.model import CheckedModel
-from bayeslogit.perception.choices import read_between, require_choices, require_cue
-from bayeslogit.predict.engine import Prediction
+from bayeslogit.perception.choices import (
+    SECOND,
+    choices,
+    curve_name,
+    has_two_sides,
+    is_sigmoid,
+    is_slider,
+    read_between,
+    require_choices,
+    require_cue,
+)
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.grid import Grid, Listener, lay_grid
-from bayeslogit.predict.means import Quantity, difference_steps, differentiate, slope_cautions
+from bayeslogit.predict.means import difference_steps, differentiate, slope_cautions
 from bayeslogit.predict.named import At, By
+from bayeslogit.predict.quantities import Quantity, behind_mean, find_quantity
 from bayeslogit.results.estimates import Estimates, Pictured
 from bayeslogit.results.labels import distinct
 from bayeslogit.results.reliance import class_labels, reliance_class, reliance_ratio
@@ -109,7 +119,9 @@ def cue_weights(
     Parameters
     ----------
     fit : Fit or GlmFit
-        With a binary, ordinal or categorical response.
+        With a binary, ordinal or categorical response, a diffusion model's choices, or a slider.
+        Where the link scale does not settle the curve, as with diffusion, ordered beta, zero
+        inflation and mixtures, the weights are slopes of the whole curve's log odds.
     cues : list of str
         Numeric columns.
     unit : {"sd", "range", "raw"}
@@ -143,8 +155,11 @@ def cue_weights(
     }
 
     steps = ", ".join(f"{size:.4g} of {node}" for size, node in sizes.values())
-    scale = model.link.name if between is None else "log odds"
+    scale = model.link.name if quantity.is_linear else "log odds"
     notes = [f"Weights are changes on the {scale} scale per {_UNITS[unit]} ({steps})."]
+    if between is None and not quantity.is_linear and has_two_sides(model.family):
+        curve = f"{'the ' if is_slider(model.family) else ''}{curve_name(model)}"
+        notes.append(f"Those are the log odds of {curve}. `fit.slopes` has the model's link scale.")
     if len(cues) != 2:
         values, labels = np.stack(list(weights.values()), axis=-1), grid.times(cues, "measure")
         return Estimates(values, labels, fit.summariser, notes=[*notes, *grid.notes], name="weight")
@@ -178,12 +193,12 @@ def _steepness(fit: Fitted, grid: Grid, cue: str, node: Node) -> np.ndarray:
 
 
 def _weighed(model: CheckedModel, between: Any) -> Quantity:
-    if between is not None:
-        return read_between(model, between).log_odds
-    if not model.family.response.eta_by_category:
-        return Prediction.linear
-    if len(model.response.categories) == 2:
-        return read_between(model, model.response.categories).log_odds
+    family = model.family
+    if between is None and (is_sigmoid(family) or family.response.has_thresholds):
+        return find_quantity(model, None, on_link=True)
+    if between is not None or len(choices(model)) == 2:
+        opposition = SECOND if between is None else read_between(model, between)
+        return Quantity(opposition.log_odds, "log odds", behind_mean(model))
     raise BayesLogitError(
         f"In the {model.family.name} family a cue has a weight for each pair of categories. "
         f"Choose one, as in between={tuple(model.response.categories[:2])!r}."

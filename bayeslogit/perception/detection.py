@@ -2,15 +2,22 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.families.links import ProbabilityLink
+from bayeslogit.families import Family
+from bayeslogit.families.links import LOGIT, ProbabilityLink
 from bayeslogit.model import CheckedModel
-from bayeslogit.perception.choices import category_counts, category_names, require_choices
+from bayeslogit.perception.choices import (
+    category_counts,
+    category_names,
+    has_two_sides,
+    is_slider,
+    require_choices,
+)
 from bayeslogit.perception.roc import Roc, yes_no_measures
 from bayeslogit.predict.cells import Cells
 from bayeslogit.predict.engine import Prediction
@@ -98,7 +105,8 @@ def signal_detection(
     ----------
     fit : Fit or GlmFit
         With a binary response, whose modelled level is "yes", or with ratings that rise towards
-        "yes". For unequal variances, let the signal predict `disc` too.
+        "yes". For unequal variances, let the signal predict `disc` too. A diffusion model's
+        "yes" is its upper bound, and its link scale here is the log odds.
     signal : str
         A factor or a number.
     present, absent
@@ -116,7 +124,7 @@ def signal_detection(
         `criterion` = -(z(H) + z(F)) / 2 under any link. Ratings add `separation` (the distance
         between the means in noise SDs), `sd_ratio` (signal over noise), `d_a` and `auc`.
     """
-    model = require_choices(fit, "signal_detection", lambda one: one.exceedance is not None)
+    model = require_choices(fit, "signal_detection", _has_rates)
     signal = require_column(model, signal, "The signal", grouping=False)
     present, absent = _signal_values(fit.observed.levels(signal), signal, present, absent)
     cut = _lowest_yes(model, yes)
@@ -126,7 +134,7 @@ def signal_detection(
     rates = np.stack([_link_rates(cell.at(both)) for cell in cells], axis=1)
     hits, alarms = rates[:, :, 0], rates[:, :, 1]
 
-    link = cast(ProbabilityLink, model.link)
+    link = _rate_link(model)
     roc = Roc.through(link, hits, alarms)
     measures = yes_no_measures(link, hits[..., cut - 1], alarms[..., cut - 1])
     notes = [
@@ -152,6 +160,15 @@ def signal_detection(
     result = SignalDetection(fit, grid, measures, roc, trials, [*notes, *grid.notes])
     is_rate = [name.endswith("_rate") for name in measures]
     return result.linked(link, np.tile(is_rate, len(grid.cells)))
+
+
+def _has_rates(family: Family) -> bool:
+    """Whether trials say yes or no, or give a rating that criteria on one variable divide."""
+    return family.exceedance is not None or (has_two_sides(family) and not is_slider(family))
+
+
+def _rate_link(model: CheckedModel) -> ProbabilityLink:
+    return model.link if isinstance(model.link, ProbabilityLink) else LOGIT
 
 
 def _signal_values(levels: tuple, signal: str, present: Any, absent: Any) -> tuple[Any, Any]:
@@ -183,7 +200,9 @@ def _link_rates(prediction: Prediction) -> np.ndarray:
     """The rate of "yes" at each criterion, on the link scale: (draws, points, criteria)."""
     model = prediction.checked
     above = model.family.exceedance
-    assert above is not None
+    if above is None:
+        logs, link = prediction.log_probabilities(), _rate_link(model)
+        return np.diff(logs) if link is LOGIT else link.apply(np.exp(logs[..., 1:]))
     if prediction.loadings:
         return model.link.apply(prediction.expect(lambda at: at.link.inverse(above(at))))
     return prediction.expect(above)

@@ -11,6 +11,8 @@ from bayeslogit.perception.choices import (
     category_counts,
     category_names,
     cue_range,
+    curve_name,
+    ends,
     leads,
     scores_at,
 )
@@ -43,10 +45,17 @@ def draw_strips(grid: Grid, cells: list[Cell], cues: list[str], rows: list, ax: 
             for k in shown
         }
         strips[key] = _territories(_leading(cell, scores), 1), curves
-    ylabel = f"P({names[1]})" if len(names) == 2 else "probability"
+    ylabel = curve_name(model) if len(names) == 2 else "probability"
     return [
         maps.plot_strips(
-            x, strips, categories=names, names=grid.by, xlabel=cue, ylabel=ylabel, ax=ax
+            x,
+            strips,
+            categories=names,
+            names=grid.by,
+            xlabel=cue,
+            ylabel=ylabel,
+            ax=ax,
+            ends=ends(model),
         )
     ]
 

@@ -9,8 +9,13 @@ from scipy import special
 from bayeslogit.design import frames
 from bayeslogit.design.labels import as_labels, match_levels, plain
 from bayeslogit.errors import BayesLogitError, DataError
+from bayeslogit.families.measurements import Decision
 from bayeslogit.perception.choices import (
+    choices,
+    end_notes,
+    is_slider,
     leads,
+    position_text,
     prior_cautions,
     require_choices,
     require_cue,
@@ -35,10 +40,17 @@ class TerritorialMap:
         self._fit, self._cues, self._grid = fit, cues, grid
         self._cells = list(cells := Cells(fit, grid))
         self._count = fit.summariser.shape[0] * fit.summariser.shape[1]
+        model, borders = fit.checked, []
+        is_timed = isinstance(model.family.response, Decision)
+        what = f"most probable {model.coding.known['dec'] if is_timed else model.response_name}"
+        if is_slider(model.family):
+            what = f"half of its scale in which the expected {model.response_name} lies"
+            borders = [f"At a border, {position_text(model, 0.5)}.", *end_notes(model)]
         self.notes = (
-            f"The most probable {fit.checked.response_name} along {' and '.join(cues)}"
+            f"The {what} along {' and '.join(cues)}"
             + (f", for each {', '.join(grid.by)}" if grid.by else "")
             + ". In a plot, pale areas are those inside a border's 95% interval.",
+            *borders,
             *grid.notes,
             *prior_cautions(cells, cues),
         )
@@ -75,7 +87,7 @@ class TerritorialMap:
             stimuli, repeats = np.unique(points[members], axis=0, return_inverse=True)
             votes = self._votes(self._cells[place], stimuli)[repeats.ravel()]
             winners[members], certainty[members] = votes.argmax(axis=1), votes.max(axis=1)
-        categories = pd.Index(model.response.categories)[winners]
+        categories = pd.Index(choices(model))[winners]
         return pd.DataFrame({"category": categories, "certainty": certainty}, frame.index)
 
     def _panel_values(self, rows: pd.DataFrame, name: str) -> list:
@@ -149,7 +161,8 @@ def territorial_map(
     Parameters
     ----------
     fit : Fit or GlmFit
-        With a binary, ordinal or categorical response.
+        With a binary, ordinal or categorical response, or a diffusion model's choices. A slider's
+        categories are "low" and "high": the half of its scale that holds the expected position.
     x, y : str
         Numeric columns, in their own units.
     by, at, listener

@@ -33,9 +33,9 @@ class Curve:
     band: np.ndarray  # (3, x): the centre and the two limits
     observed: Proportions
 
-    def raised(self, height: float) -> "Curve":
-        seen = self.observed
-        return Curve(self.x, self.band + height, replace(seen, share=seen.share + height))
+    def raised(self, height: float, stretch: float = 1) -> "Curve":
+        seen = replace(self.observed, share=self.observed.share * stretch + height)
+        return Curve(self.x, self.band * stretch + height, seen)
 
 
 def bin_proportions(
@@ -73,15 +73,21 @@ def plot_curves(
     xlabel: str,
     ylabel: str,
     ax: Any,
+    ends: tuple[float, float] = (0, 1),
 ) -> Any:
-    """Draw labelled curves together or, if `ax` is several axes, one on each."""
+    """Draw labelled curves together or, if `ax` is several axes, one on each.
+
+    `ends` are what the curves' 0 and 1 stand for on the axis.
+    """
     if np.size(ax) > 1:
         panels = style.panels(len(curves), ax)
         for panel, (label, curve) in zip(panels, curves.items(), strict=True):
-            plot_curves({label: curve}, names=(), xlabel=xlabel, ylabel=ylabel, ax=panel)
+            plot_curves({label: curve}, names=(), xlabel=xlabel, ylabel=ylabel, ax=panel, ends=ends)
             panel.set_title(style.plain(label))
         return panels
-    ax = style.axes(ax)
+    ax, (low, high) = style.axes(ax), ends
+    curves = {label: curve.raised(low, high - low) for label, curve in curves.items()}
+    margin = 0.03 * (high - low)
     if len(curves) > _MOST_NAMED:  # Too many to tell apart, so only their spread is shown.
         opacity = max(0.2, min(0.7, 3 / np.sqrt(len(curves))))
         for curve in curves.values():
@@ -96,5 +102,7 @@ def plot_curves(
         ]
         if names:
             style.legend(ax, handles, list(curves), tuple(names))
-    ax.set(xlabel=style.plain(xlabel), ylabel=style.plain(ylabel), ylim=(-0.03, 1.03))
+    ax.set(
+        xlabel=style.plain(xlabel), ylabel=style.plain(ylabel), ylim=(low - margin, high + margin)
+    )
     return ax

@@ -43,6 +43,15 @@ def plot_along(
 
 
 @style.styled
+def mark_limits(x: np.ndarray, limits: np.ndarray, ways: np.ndarray, ax: Axes) -> None:
+    """Draw censored rows as triangles that point to their values: down where `ways` is negative."""
+    stride = 1 + len(x) // _MOST_POINTS
+    for marker, rows in {"v": ways < 0, "^": ways > 0}.items():
+        look: dict[str, Any] = {"marker": marker, "edgecolors": style.GREY, "linewidths": 0.5}
+        ax.scatter(x[rows][::stride], limits[rows][::stride], 9, "none", **look)
+
+
+@style.styled
 def plot_across(
     levels: Sequence[object],
     lines: Mapping[object, pd.DataFrame],

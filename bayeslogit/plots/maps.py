@@ -49,6 +49,7 @@ def plot_strips(
     xlabel: str,
     ylabel: str,
     ax: Axes | None,
+    ends: tuple[float, float] = (0, 1),
 ) -> Axes:
     """Draw one cue's territories, a strip for each label, under curves keyed by category."""
     count = len(strips)
@@ -71,7 +72,8 @@ def plot_strips(
     ax.spines["left"].set_visible(False)
     if detailed:
         scale: Any = ax.secondary_yaxis("right") if names else ax
-        scale.set_yticks(np.add.outer(floors, [0, 0.5, 1]).ravel(), ["0", "0.5", "1"] * count)
+        texts = [f"{value:g}" for value in np.linspace(*ends, 3)]
+        scale.set_yticks(np.add.outer(floors, [0, 0.5, 1]).ravel(), texts * count)
         scale.set_ylabel(style.plain(ylabel))
         scale.spines["right"].set_visible(False)
     if names:

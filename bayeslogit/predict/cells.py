@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.formula import names_in
 from bayeslogit.predict.averaging import Averager
-from bayeslogit.predict.engine import LinearPredictors, Prediction, pool
-from bayeslogit.predict.fitted import Fitted, behind_mean
+from bayeslogit.predict.engine import LinearPredictors, Prediction, pool, stand_ins
+from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.grid import Grid
+from bayeslogit.predict.quantities import behind_mean
 from bayeslogit.terms import Coded, Encoded, GroupEffects, Term
 from bayeslogit.terms.term import EVERY, Positions
 
@@ -31,9 +34,12 @@ class Cells:
     def __iter__(self) -> Iterator[Cell]:
         return (Cell(self, values) for values in self.grid.cells)
 
-    def cautions(self, unlabelled: str, points: Mapping[str, np.ndarray]) -> list[str]:
+    def cautions(
+        self, unlabelled: str, points: Mapping[str, np.ndarray], used: tuple[str, ...] | None = None
+    ) -> list[str]:
         """Warn of the cells whose predictions at those points rest on the prior alone."""
-        estimable, used = self.fit.estimable, behind_mean(self.fit.checked)
+        estimable = self.fit.estimable
+        used = behind_mean(self.fit.checked) if used is None else used
         if not estimable.unseen:
             return []
         designs = (self.shared_design(values, points).X for values in self.grid.cells)
@@ -73,7 +79,21 @@ class Cell:
         """Predict at points of shape (points,) or, each chosen draw at its own, (draws, points)."""
         shape = next((one.shape for one in points.values()), (1,))
         design = self._design(points, shape)
-        return self._predict(design, lambda rows: rows.reshape(*shape, rows.shape[1]), chosen)
+        found = self._predict(design, lambda rows: rows.reshape(*shape, rows.shape[1]), chosen)
+        return replace(found, known=self._known(points, shape))
+
+    def _known(
+        self, points: Mapping[str, np.ndarray], shape: tuple[int, ...]
+    ) -> dict[str, np.ndarray]:
+        """Return the limits and ends that are made from columns which the cell sets."""
+        model, known = self.fit.checked, {}
+        numbers = {name: one for name, one in self._values.items() if isinstance(one, Real)}
+        for name in stand_ins(model).keys() & model.coding.known.keys():
+            node, given = model.coding.known[name], {**numbers, **points}
+            if (names := names_in(node)) and set(names) <= set(given):
+                columns = {one: np.broadcast_to(given[one], shape).ravel() for one in names}
+                known[name] = self.fit.covariates.on_scale(node, columns).reshape(shape)
+        return known
 
     def rise(self, name: str, ends: np.ndarray) -> np.ndarray:
         """Return one level's change in the linear predictor between two values of a column.

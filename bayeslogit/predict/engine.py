@@ -1,12 +1,15 @@
 """From draws and coded points to the response's distribution there, for rows and grids alike."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 
 import numpy as np
 
-from bayeslogit.families import Conditional
+from bayeslogit.families import Conditional, Link
+from bayeslogit.families.links import ProbabilityLink
+from bayeslogit.families.measurements import wrapped
+from bayeslogit.families.mixtures import own_link
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
 from bayeslogit.terms import Encoded, GroupEffects, PooledDraws
@@ -20,6 +23,25 @@ def pool(model: CheckedModel, draws: Draws, seed: int | None) -> PooledDraws:
     names += [THRESHOLDS, *(block.sd.name for block in model.blocks)]
     first = (draws[name][0, 0].tobytes() for name in names if name in draws.values)
     return PooledDraws(draws.values, b"".join([repr(seed).encode(), *first]))
+
+
+def main_links(model: CheckedModel) -> list[Link]:
+    """Return the link of `mu`, or of each component's."""
+    return [own_link(one, model.link) for one in model.family.components] or [model.link]
+
+
+def stand_ins(model: CheckedModel) -> dict[str, np.ndarray]:
+    """Return the medians of all that an expected response needs beside the predictors."""
+    if not model.family.is_truncated:
+        return model.usual_known
+    # What truncation cuts off depends on a row's standard error, and on its number of trials.
+    response = model.response
+    others = {"se": response.known.get("se"), "trials": response.trials}
+    return model.usual_known | {
+        name: np.quantile(values[response.frequencies > 0], [0.5], method="lower")
+        for name, values in others.items()
+        if values is not None
+    }
 
 
 class LinearPredictors:
@@ -76,6 +98,16 @@ class Prediction:
     # For a population average, each varying predictor's change with a listener's standardised
     # effects: (draws, points, effects).
     loadings: Mapping[str, np.ndarray]
+    trials: np.ndarray | None = None  # and `known`: as in `Conditional`, if the points have them
+    known: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(*(eta.shape for eta in self.eta.values()))
+
+    def over(self, predictors: Collection[str]) -> "Prediction":
+        """Return it for a quantity of those predictors alone, whose average is then more exact."""
+        return replace(self, loadings={k: v for k, v in self.loadings.items() if k in predictors})
 
     def expect(self, quantity: Callable[[Conditional], np.ndarray]) -> np.ndarray:
         """Return a function of the distribution, averaged over listeners if that was asked for."""
@@ -90,9 +122,30 @@ class Prediction:
                 total = total + weight * quantity(self.conditional(eta))
             return total
 
+    def average(self, location: Callable[[Conditional], np.ndarray]) -> np.ndarray:
+        """Like `expect`, for a value of the response: directions are averaged around the circle."""
+        if not (self.loadings and self.checked.family.response.is_circular):
+            return self.expect(location)
+        typical = self.over(()).expect(location)
+        arrow = self.expect(lambda at: np.exp(1j * location(at)))
+        return typical + wrapped(np.angle(arrow) - typical)
+
     def mean(self) -> np.ndarray:
-        """The expected response in one trial."""
-        return self.expect(self.checked.family.mean)
+        """The expected response: in one trial, unless the points have their own."""
+        mean = self.average(self.checked.family.mean)
+        if self.trials is None and self.checked.family.is_truncated:
+            return mean / stand_ins(self.checked).get("trials", 1)
+        return mean
+
+    def mu(self) -> np.ndarray:
+        """The parameter `mu`. A mixture's has a last axis of components."""
+        return self.over(self.checked.main).average(lambda at: self._linked("inverse", at.eta))
+
+    def _linked(self, way: str, values: np.ndarray) -> np.ndarray:
+        curves = [getattr(link, way) for link in main_links(self.checked)]
+        if not self.checked.family.components:
+            return curves[0](values)
+        return np.stack([curve(values[..., k]) for k, curve in enumerate(curves)], axis=-1)
 
     def log_probabilities(self) -> np.ndarray:
         family = self.checked.family
@@ -105,7 +158,7 @@ class Prediction:
 
     def asymptotes(self) -> tuple[np.ndarray, np.ndarray]:
         """The guess and lapse rates, which are zero in a family without them."""
-        shape = next(iter(self.eta.values())).shape
+        shape = self.shape
         if not self.checked.family.asymptotes:
             return np.zeros(shape), np.zeros(shape)
 
@@ -116,7 +169,7 @@ class Prediction:
         return rate(lower.name), rate(upper.name)
 
     def linear(self) -> np.ndarray:
-        """The main linear predictor; for a population average, the one that gives its mean."""
+        """The main linear predictor; for a population average, the one that gives its `mu`."""
         model, response = self.checked, self.checked.family.response
         if not self.loadings or response.has_thresholds:  # A latent mean is linear.
             return self.conditional().eta
@@ -124,22 +177,28 @@ class Prediction:
             logs = self.log_probabilities()
             return logs[..., 1:] - logs[..., :1]
         with np.errstate(all="ignore"):
-            if not response.has_success:
-                return model.link.apply(self.expect(lambda at: at.link.inverse(at.eta)))
-            guess, lapse = self.asymptotes()
-            return model.link.apply(np.clip((self.mean() - guess) / (1 - guess - lapse), 0, 1))
+            if not model.family.asymptotes:
+                return self._linked("apply", np.clip(self.mu(), *_range_of(model.link)))
+            (guess, lapse), rate = self.asymptotes(), np.exp(self.log_probabilities()[..., 1])
+            return model.link.apply(np.clip((rate - guess) / (1 - guess - lapse), 0, 1))
 
-    def conditional(
-        self,
-        eta: Mapping[str, np.ndarray] | None = None,
-        trials: np.ndarray | None = None,
-        known: Mapping[str, np.ndarray] | None = None,
-    ) -> Conditional:
+    def conditional(self, eta: Mapping[str, np.ndarray] | None = None) -> Conditional:
         """Return the distribution where the predictors are `eta`, by default their own values."""
         response = self.checked.response_model
         own = {one.name: self.draws[one.name][self.chosen] for one in response.parameters}
-        known = {**self.checked.usual_known, **(known or {})}
+        known = {**self._stand_ins, **self.known}
+        usual = known.pop("trials", None)
+        trials = usual if self.trials is None else self.trials
         return response.conditional(eta or self.eta, own, trials, known)
+
+    @cached_property
+    def _stand_ins(self) -> dict[str, np.ndarray]:
+        return stand_ins(self.checked)
+
+
+def _range_of(link: Link) -> tuple[float, float]:
+    """Return the ends that rounding must not carry an average past."""
+    return (0, 1) if isinstance(link, ProbabilityLink) else (-np.inf, np.inf)
 
 
 def _added(total: np.ndarray, addend: np.ndarray) -> np.ndarray:

@@ -1,18 +1,23 @@
 """What a Bayesian and a classical fit share: draws of the parameters, and predictions from them."""
 
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.errors import BayesLogitError
+from bayeslogit.errors import BayesLogitError, DataError
+from bayeslogit.families.measurements import Decision
+from bayeslogit.formula import Node, names_in
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
 from bayeslogit.predict.covariates import Covariates
+from bayeslogit.predict.engine import stand_ins
 from bayeslogit.predict.estimable import Estimable
 from bayeslogit.predict.observed import Observed
+from bayeslogit.predict.quantities import Quantity, find_quantity, limit_notes, stand_in_notes
 from bayeslogit.predict.rows import RowPredictions
 from bayeslogit.results import labels as labelling
 from bayeslogit.results.estimates import Estimates, Source
@@ -105,10 +110,12 @@ class Fitted:
         ----------
         data : DataFrame, optional
             By default the rows that were fitted. It needs no response column.
-        kind : {"mean", "link", "response"}
+        kind : {"mean", "link", "response", "choice"}
             The expected response (a probability for each category, times any `trials()`), the
             linear predictor, or simulated responses. Simulated choices are 0 or 1 for each
-            category; ordinal ones are the category's number, or its position from 1.
+            category; ordinal ones are the category's number, or its position from 1. A diffusion
+            model's responses are times, and `"choice"` gives the choices that go with them, draw
+            by draw: 1 at the upper bound and 0 at the lower.
         groups : str
             `"all"`, `"none"`, or the group terms to keep, such as `"(1|L)"`. The effects that are
             left out are set to zero, not averaged over.
@@ -116,93 +123,97 @@ class Fitted:
             For a group that was not fitted: refuse, draw its effects from the fitted
             distribution, or set them to zero.
         dpar : str, optional
-            A family parameter, such as `"sigma"`, to predict instead of the response.
+            A family parameter, such as `"sigma"`, to predict instead of the response. A diffusion
+            model also has `"upper"`, the probability of its upper bound, and a mixture has `"mu1"`,
+            `"theta1"` and so on.
         seed : int, optional
             For other simulated responses and new levels. The same call gives the same ones.
         """
-        one_of("kind", kind, ("mean", "link", "response"))
+        one_of("kind", kind, ("mean", "link", "response", "choice"))
+        model, is_simulated = self.checked, kind in ("response", "choice")
+        if dpar is not None and is_simulated:
+            raise BayesLogitError('`dpar` takes a parameter, with kind="mean" or kind="link".')
         predictions = self.predictions(data, groups=groups, new_levels=new_levels, seed=seed)
-        family, categories = self.checked.family, self.checked.response.categories
-        name, notes = self.checked.response_name, []
-        response = family.response
-        if dpar is not None:
-            values, by_category = self._parameter_values(predictions, dpar, kind), False
-            name = dpar if kind == "mean" else f"{dpar} (link scale)"
-        elif kind == "link":
-            values, by_category = (lambda rows: predictions.at(rows).eta), response.eta_by_category
-            name, categories = on_link_scale(self.checked, name), categories[1:]
+        quantity, notes = find_quantity(model, dpar, on_link=kind == "link"), []
+        if dpar is None and kind != "link":
+            notes = _addition_notes(predictions, is_simulated)
+        if is_simulated:
+            values, quantity = _simulated(predictions, kind, quantity)
         else:
-            if kind == "mean":
-                values, by_category = self._expected(predictions), response.mean_by_category
-            else:
-                values, by_category = self._simulated(predictions), not response.is_ordered
-            if family.has_trials and predictions.encoded.trials is None:
-                notes.append("The data give no trials, so this is for one trial a row.")
+            values = partial(_predicted, predictions, quantity)
         if self.estimable.unseen:
-            used = {"link": self.checked.main, "mean": behind_mean(self.checked)}
-            asked = [dpar] if dpar else used.get(kind, self.checked.predictors)
             rows = (f"row {label}" for label in predictions.encoded.index)
-            lacking = self.estimable.lacking(predictions.encoded.X, asked)
+            lacking = self.estimable.lacking(predictions.encoded.X, quantity.predictors)
             notes += self.estimable.cautions(rows, lacking)
-        alike = np.arange(len(predictions)) if kind == "response" else predictions.alike()
-        return self.by_row(
-            predictions, values, categories if by_category else None, alike, name=name, notes=notes
-        )
+        alike = np.arange(len(predictions)) if is_simulated else predictions.alike()
+        options = {"name": quantity.name, "notes": notes, "period": quantity.period}
+        return self.by_row(predictions, values, quantity.inner, alike, **options)
 
     def by_row(
         self,
         predictions: RowPredictions,
         values: RowValues,
-        categories: tuple[object, ...] | None,
+        inner: tuple[tuple[object, ...], str] | None,
         alike: np.ndarray,
         **options: Any,
     ) -> Estimates:
-        """Return a result for each row, or each row and category, worked out when asked for."""
+        """Return a result for each row, and any `inner` label, worked out when asked for."""
         index = predictions.encoded.index
         names = labelling.distinct("row" if name is None else name for name in index.names)
         index = index.set_names(names)
-        if categories is None:
+        if inner is None:
             return self.summarise(lambda rows: values(rows).T, (index,), alike=alike, **options)
+        count = len(inner[0])
 
         def take(positions: np.ndarray) -> np.ndarray:
-            rows, place = np.unique(positions // len(categories), return_inverse=True)
-            return values(rows).T[positions % len(categories), place]
+            rows, place = np.unique(positions // count, return_inverse=True)
+            return values(rows).T[positions % count, place]
 
-        axes = (index, labelling.axis(categories, "category"))
-        alike = (alike[:, None] * len(categories) + np.arange(len(categories))).ravel()
-        return self.summarise(take, axes, alike=alike, **options)
-
-    def _expected(self, predictions: RowPredictions) -> RowValues:
-        return lambda rows: self.checked.family.mean(predictions.at(rows))
-
-    def _simulated(self, predictions: RowPredictions) -> RowValues:
-        response, categories = self.checked.family.response, self.checked.response.categories
-        return lambda rows: response.as_numbers(predictions.simulate(rows), categories)
-
-    def _parameter_values(self, predictions: RowPredictions, dpar: str, kind: str) -> RowValues:
-        links = {parameter.name: parameter.link for parameter in self.checked.family.auxiliary}
-        if dpar not in links or kind == "response":
-            raise BayesLogitError(
-                f"`dpar` takes a parameter of the {self.checked.family.name} family "
-                f'({listing(links, 20) or "it has none"}), with kind="mean" or kind="link".'
-            )
-
-        def values(rows: np.ndarray) -> np.ndarray:
-            shape = (predictions.count, len(rows))
-            natural = np.broadcast_to(predictions.at(rows).parameters[dpar], shape)
-            return links[dpar].apply(natural) if kind == "link" else natural
-
-        return values
+        alike = (alike[:, None] * count + np.arange(count)).ravel()
+        return self.summarise(take, (index, labelling.axis(*inner)), alike=alike, **options)
 
 
-def on_link_scale(model: CheckedModel, name: str) -> str:
-    family, link = model.family, model.link
-    return family.linear_name or (
-        name if family.has_linear_mean(link) else f"{name} ({family.linear_scale(link).name} scale)"
-    )
+def _predicted(predictions: RowPredictions, quantity: Quantity, rows: np.ndarray) -> np.ndarray:
+    return quantity.of(predictions.prediction(rows))
 
 
-def behind_mean(model: CheckedModel) -> tuple[str, ...]:
-    """Return the predictors on which the expected response depends."""
-    spreads = {one.name for one in model.family.auxiliary if not one.moves_mean}
-    return tuple(name for name in model.predictors if name not in spreads)
+def _simulated(
+    predictions: RowPredictions, kind: str, expected: Quantity
+) -> tuple[RowValues, Quantity]:
+    model = predictions.checked
+    response, categories = model.family.response, model.response.categories
+    inner = None if response.is_ordered else expected.inner
+    about = replace(expected, predictors=tuple(model.predictors), inner=inner)
+    if kind == "response":
+        return lambda rows: response.as_numbers(predictions.simulate(rows), categories), about
+    if not isinstance(response, Decision):
+        raise BayesLogitError(
+            f'kind="choice" is for the choices that go with a diffusion model\'s times. In a '
+            f'{model.family.name} model, kind="response" gives all that is simulated.'
+        )
+    name = f"{model.coding.known['dec']} = {categories[1]!r}"
+    return lambda rows: response.is_upper(predictions.simulate(rows)), replace(about, name=name)
+
+
+def _addition_notes(predictions: RowPredictions, is_simulated: bool) -> list[str]:
+    """Say what is assumed where the rows lack an addition's column, or refuse them."""
+    model, encoded = predictions.checked, predictions.encoded
+    family, nodes, notes = model.family, model.coding.known, limit_notes(model)
+    absent: dict[str, tuple[Node, ...]] = {
+        name: (node,) for name, node in nodes.items() if name not in encoded.known
+    }
+    if family.has_trials and encoded.trials is None:
+        absent["trials"] = model.coding.trial_nodes
+        notes.append("The data give no trials, so this is for one trial a row.")
+    needed = [name for name in stand_ins(model) if name in absent]
+    if needed and family.is_truncated:
+        raise DataError(
+            "Under trunc() a prediction depends on each row's own "
+            f"{listing(names_in(*(node for name in needed for node in absent[name])))}, which the "
+            "new data lack. Add that to them."
+        )
+    if needed:
+        notes += stand_in_notes(model, names_in(*(nodes[name] for name in encoded.known)))
+    if is_simulated and "se" in absent:
+        notes.append(f"The data do not give {nodes['se']}, so these have no sampling error.")
+    return notes

@@ -1,25 +1,22 @@
 """Marginal means and slopes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from bayeslogit.formula import Name
-from bayeslogit.model import CheckedModel
+from bayeslogit.families.measurements import wrapped
 from bayeslogit.predict.cells import Cells
 from bayeslogit.predict.engine import Prediction
-from bayeslogit.predict.fitted import Fitted, behind_mean, on_link_scale
+from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.grid import Grid, Listener, lay_grid
 from bayeslogit.predict.named import At, By, require_number
+from bayeslogit.predict.quantities import Quantity, behind_mean, find_quantity, stand_in_notes
 from bayeslogit.results.estimates import Estimates
-from bayeslogit.results.heading import success_label
 from bayeslogit.terms.parameter import THRESHOLDS
 from bayeslogit.terms.term import pooled
 from bayeslogit.util.options import one_of
 
-Quantity = Callable[[Prediction], np.ndarray]
-
-_SCALES: dict[str, Quantity] = {"link": Prediction.linear, "response": Prediction.mean}
+_SCALES = ("link", "response")
 
 
 def means(
@@ -29,15 +26,21 @@ def means(
     at: At = None,
     scale: str = "link",
     listener: Listener = "typical",
+    dpar: str | None = None,
 ) -> Estimates:
     """Return the prediction at each level of `by`. `Fit.means` describes the arguments."""
     one_of("scale", scale, _SCALES)
-    grid, name = lay_grid(fit, by, at, listener), fit.checked.response_name
-    values, notes = tabulate(fit, grid, _SCALES[scale]), Cells(fit, grid).cautions(name, {})
-    if scale == "link" and fit.checked.threshold_names:  # Its own zero depends on the coding.
+    quantity = find_quantity(fit.checked, dpar, on_link=scale == "link")
+    grid, label = lay_grid(fit, by, at, listener), dpar or fit.checked.response_name
+    values = tabulate(fit, grid, quantity)
+    notes = Cells(fit, grid).cautions(label, {}, quantity.predictors if dpar else None)
+    if quantity.of is Prediction.linear and fit.checked.threshold_names:
+        # Its own zero depends on the coding.
         values = values - pooled(fit.parameter_draws[THRESHOLDS]).mean(axis=1, keepdims=True)
         notes.insert(0, "Zero is the mean of the thresholds.")
-    return _labelled(fit, grid, values, scale, name, notes)
+    if dpar and (idle := _without_effect(grid, quantity)):
+        notes.append(f"The model does not let {dpar} vary with {', '.join(idle)}.")
+    return _labelled(fit, grid, values, quantity, label, quantity.name, notes, quantity.period)
 
 
 def slopes(
@@ -48,38 +51,45 @@ def slopes(
     at: At = None,
     scale: str = "link",
     listener: Listener = "typical",
+    dpar: str | None = None,
 ) -> Estimates:
     """Return the change in the prediction for each unit of `of`, as `Fit.slopes` describes."""
     one_of("scale", scale, _SCALES)
+    quantity = find_quantity(fit.checked, dpar, on_link=scale == "link")
     require_number(fit.observed, of, "The slope's column")
-    grid = lay_grid(fit, by, at, listener, sloped=[of])
-    name = f"change in {fit.checked.response_name} per {of}"
-    values = differentiate(fit, grid, _SCALES[scale], of)
-    notes = slope_cautions(fit, grid, [of], name, level_too=scale == "response")
+    grid, what = lay_grid(fit, by, at, listener, sloped=[of]), dpar or fit.checked.response_name
+    label = f"change in {what} per {of}"
+    values = differentiate(fit, grid, quantity, of)
+    level_too, used = scale == "response", quantity.predictors if dpar else None
+    notes = slope_cautions(
+        fit, grid, [of], label, level_too=level_too and not quantity.is_linear, used=used
+    )
     if not values.any():
         notes.append(
             f"The slope is zero by the model's form: {of} acts only in steps or elsewhere."
         )
-    return _labelled(fit, grid, values, scale, name, notes)
+    name = f"change in {quantity.name} per {of}"
+    if quantity.name.startswith(f"{what} ("):  # The scale is that of the change too.
+        name = label + quantity.name.removeprefix(what)
+    return _labelled(fit, grid, values, quantity, label, name, notes)
 
 
 def tabulate(fit: Fitted, grid: Grid, quantity: Quantity) -> np.ndarray:
-    """Return a quantity in every cell: (draws, cells), or (draws, cells, categories)."""
-    return np.concatenate([quantity(cell.at({})) for cell in Cells(fit, grid)], axis=1)
+    """Return a quantity in every cell: (draws, cells), or with its inner labels last."""
+    return np.concatenate([quantity.of(cell.at({})) for cell in Cells(fit, grid)], axis=1)
 
 
 def differentiate(fit: Fitted, grid: Grid, quantity: Quantity, of: str) -> np.ndarray:
     """Return the derivative of what `tabulate` gives."""
     steps = difference_steps(fit, of, grid.column(of))
     ends = grid.column(of)[:, None] + np.outer(steps, [-1, 1])
-    is_linear = quantity is Prediction.linear or (
-        quantity is Prediction.mean and fit.checked.family.has_linear_mean(fit.checked.link)
-    )
     cells = zip(Cells(fit, grid), ends, strict=True)
-    if is_linear and "average" not in grid.groups.values():
+    if quantity.is_linear and "average" not in grid.groups.values():
         rises = [cell.rise(of, two) for cell, two in cells]
     else:
-        rises = [np.diff(quantity(cell.at({of: two})), axis=1) for cell, two in cells]
+        rises = [np.diff(quantity.of(cell.at({of: two})), axis=1) for cell, two in cells]
+    if quantity.period:
+        rises = [wrapped(rise, quantity.period) for rise in rises]
     return np.concatenate([rise / run for rise, run in zip(rises, np.diff(ends), strict=True)], 1)
 
 
@@ -95,14 +105,21 @@ def difference_steps(fit: Fitted, name: str, x: np.ndarray) -> np.ndarray:
 
 
 def slope_cautions(
-    fit: Fitted, grid: Grid, names: Sequence[str], unlabelled: str, *, level_too: bool = False
+    fit: Fitted,
+    grid: Grid,
+    names: Sequence[str],
+    unlabelled: str,
+    *,
+    level_too: bool = False,
+    used: tuple[str, ...] | None = None,
 ) -> list[str]:
     """Warn of the cells whose slopes rest on the prior alone. Past a link, so may the level."""
     estimable, cells = fit.estimable, Cells(fit, grid)
     if not estimable.unseen:
         return []
-    used = behind_mean(fit.checked)
-    level_too = level_too and not fit.checked.family.has_linear_mean(fit.checked.link)
+    used = behind_mean(fit.checked) if used is None else used
+    if not used:
+        return []
     lacking = np.zeros(len(grid.cells), dtype=bool)
     for name in names:
         x, span = grid.column(name), np.ptp(fit.covariates.span(name))
@@ -114,35 +131,35 @@ def slope_cautions(
     return estimable.cautions(grid.labels(unlabelled), lacking)
 
 
-def _scale_note(model: CheckedModel, scale: str) -> str:
-    family, name = model.family, model.response_name
-    response, link = family.response, family.linear_scale(model.link).name
-    if response.has_success:
-        outcome = success_label(model)
-        if scale == "response":
-            return f"On the response scale, as {outcome}."
-        if family.asymptotes:
-            outcome += " before guesses and lapses"
-        return f"On the {link} scale, for {outcome}."
-    if scale == "link" and response.eta_by_category:
-        return f"Log odds against {model.response.categories[0]}."
-    if scale == "link" and not family.has_linear_mean(model.link):
-        return f"On the {link} scale."
-    if not response.has_categories and not isinstance(model.coding.nodes[0], Name):
-        return f"On the scale of {name}: the formula's transform is not undone."
-    return "On the response scale."
+def _without_effect(grid: Grid, quantity: Quantity) -> list[str]:
+    """Return the columns in `by` whose rows are alike by assumption, and not as a finding."""
+    model = grid.checked
+    used = {name for predictor in quantity.predictors for name in model.inputs_of(predictor)}
+    for block in model.blocks:
+        if any(name in quantity.predictors for name, _ in block.parts):
+            used.update(block.grouping.columns)
+    # A level keeps its own value of a column that is constant within levels.
+    has_levels = "own" in grid.groups.values()
+    return [] if has_levels and used - set(grid.by) else [n for n in grid.by if n not in used]
 
 
 def _labelled(
-    fit: Fitted, grid: Grid, values: np.ndarray, scale: str, name: str, notes: list[str]
+    fit: Fitted,
+    grid: Grid,
+    values: np.ndarray,
+    quantity: Quantity,
+    label: str,
+    name: str,
+    notes: list[str],
+    period: float | None = None,
 ) -> Estimates:
-    model = fit.checked
+    if quantity.of is Prediction.mean:
+        notes = [*stand_in_notes(fit.checked, grid.cells[0]), *notes]
     return Estimates(
         values,
-        grid.labels(name)
-        if values.ndim == 2
-        else grid.times(model.response.categories[-values.shape[2] :], "category"),
+        grid.times(*quantity.inner) if quantity.inner else grid.labels(label),
         fit.summariser,
-        notes=[_scale_note(model, scale), *grid.notes, *notes],
-        name=on_link_scale(model, name) if scale == "link" else name,
+        notes=[*quantity.notes, *grid.notes, *notes],
+        name=name,
+        period=period,
     )

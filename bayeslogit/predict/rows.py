@@ -11,7 +11,7 @@ from bayeslogit.errors import DataError
 from bayeslogit.families import Conditional
 from bayeslogit.model import CheckedModel
 from bayeslogit.model.draws import Draws
-from bayeslogit.predict.engine import LinearPredictors, pool
+from bayeslogit.predict.engine import LinearPredictors, Prediction, pool
 from bayeslogit.terms import Encoded
 from bayeslogit.util.distinct import first_alike
 from bayeslogit.util.messages import listing
@@ -47,9 +47,12 @@ class RowPredictions:
 
     def at(self, rows: np.ndarray) -> Conditional:
         """Return the distribution at those positions, with a leading axis of draws."""
+        return self.prediction(rows).conditional()
+
+    def prediction(self, rows: np.ndarray) -> Prediction:
         trials = None if self.encoded.trials is None else self.encoded.trials[rows]
         known = {name: values[rows] for name, values in self.encoded.known.items()}
-        return self.predictors.at(rows).conditional(trials=trials, known=known)
+        return replace(self.predictors.at(rows), trials=trials, known=known)
 
     def simulate(self, rows: np.ndarray) -> np.ndarray:
         """Return simulated responses, (draws, rows, ...), the same whichever rows are asked for."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -13,7 +13,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import Link
-from bayeslogit.results import display, limits
+from bayeslogit.families.measurements import wrapped
+from bayeslogit.results import circular, display, limits
 from bayeslogit.results import labels as labelling
 from bayeslogit.results.contrasts import contrasts_among
 from bayeslogit.results.limits import Limits
@@ -54,6 +55,11 @@ def _apply(ufunc: np.ufunc, *operands: np.ndarray) -> np.ndarray:
     return ufunc(*operands)
 
 
+def _compare_angles(ufunc: np.ufunc, period: float, *angles: np.ndarray) -> np.ndarray:
+    """Say which lies further on, by the shorter way round."""
+    return ufunc(wrapped(np.subtract(*angles), period), 0)
+
+
 class Estimates(NDArrayOperatorsMixin):
     """Labelled quantities, each with a value in every draw.
 
@@ -78,8 +84,12 @@ class Estimates(NDArrayOperatorsMixin):
         What the values are, for a plot's axis.
     alike : ndarray, optional
         For each quantity, the position of one with the same values, to summarise them only once.
+    period : float, optional
+        One whole turn, if the values are angles. They are then summarised around the circle, and
+        so are their contrasts, their differences and their multiples, as by `np.degrees`.
     """
 
+    period: float | None = None
     __pandas_priority__ = 5000  # So that `series * estimates` is worked out here.
 
     def __init__(
@@ -92,9 +102,13 @@ class Estimates(NDArrayOperatorsMixin):
         notes: Sequence[str] = (),
         name: str = "estimate",
         alike: np.ndarray | None = None,
+        period: float | None = None,
     ) -> None:
+        self.period = period
         self.summariser = summariser
         self.notes = tuple(notes)
+        if period and circular.NOTE not in self.notes:
+            self.notes += (circular.NOTE,)
         self.name = name
         self.prob = 0.95
         self._fill(values, labels, other_columns or {})
@@ -127,7 +141,13 @@ class Estimates(NDArrayOperatorsMixin):
         return self.summariser.shape[0] * self.summariser.shape[1]
 
     def _take(self, positions: np.ndarray) -> np.ndarray:
-        return self._source(positions) if callable(self._source) else self._source[positions]
+        values = self._source(positions) if callable(self._source) else self._source[positions]
+        return wrapped(values, self.period) if self.period else values
+
+    def _columns(self, positions: np.ndarray) -> dict[str, np.ndarray]:
+        if self.period:
+            return circular.columns(self.summariser, self._take(positions), self.prob, self.period)
+        return self.summariser.columns(self._take(positions), self.prob)
 
     @property
     def _dtype(self) -> np.dtype:
@@ -156,11 +176,7 @@ class Estimates(NDArrayOperatorsMixin):
     @cached_property
     def _summary(self) -> pd.DataFrame:
         needed, place = np.unique(self._alike, return_inverse=True)
-        pieces = map_chunks(
-            lambda rows: self.summariser.columns(self._take(needed[rows]), self.prob),
-            len(needed),
-            self._n_draws,
-        )
+        pieces = map_chunks(lambda rows: self._columns(needed[rows]), len(needed), self._n_draws)
         columns = {key: np.concatenate([one[key] for one in pieces])[place] for key in pieces[0]}
         if self._limits and isinstance(self.summariser, DeltaSummariser):
             reach = critical_value(self.prob, self.summariser.df)
@@ -255,10 +271,14 @@ class Estimates(NDArrayOperatorsMixin):
         labels, positions, weights = contrasts_among(self.labels, first, second, over)
 
         def values(rows: np.ndarray) -> np.ndarray:
+            if self.period:
+                angles = np.stack([self._take(row) for row in positions[rows].T])
+                return circular.weighted_sum(angles, weights[rows].T[..., None], self.period)
             terms = zip(positions[rows].T, weights[rows].T, strict=True)
             return np.sum([self._take(row) * weight[:, None] for row, weight in terms], axis=0)
 
-        result = self.derive(values, labels, notes=self.notes, name=f"difference in {self.name}")
+        name = f"difference in {self.name}"
+        result = self.derive(values, labels, notes=self.notes, name=name, period=self.period)
         if not self._classical:
             return result._without_moments(self._meanless[positions].any(axis=1))
         with np.errstate(invalid="ignore"):  # A weight of zero, on a range without ends.
@@ -296,9 +316,14 @@ class Estimates(NDArrayOperatorsMixin):
             del options["out"]
         if method != "__call__" or options or ufunc.nout != 1 or ufunc.signature or len(inputs) > 2:
             return NotImplemented
+        period, apply = circular.period_after(ufunc, inputs), partial(_apply, ufunc)
+        if period and ufunc in circular.COMPARISONS:
+            if all(getattr(one, "period", None) for one in inputs):
+                apply = partial(_compare_angles, ufunc, period)
+            period = None
         if len(inputs) == 1:
             same = self._axes or self.labels
-            result = self.derive(lambda rows: _apply(ufunc, self._take(rows)), same)
+            result = self.derive(lambda rows: apply(self._take(rows)), same, period=period)
             return self._carried(result, ufunc, inputs, [np.arange(len(self))])
         (left, take_left), (right, take_right) = map(self._operand, inputs)
         lefts, rights, labels = labelling.align(left, right)
@@ -307,8 +332,9 @@ class Estimates(NDArrayOperatorsMixin):
             first, second = (", ".join(map(str, one.to_frame().iloc[0])) for one in (left, right))
             labels = labelling.axis([f"{first} {symbol} {second}"], "quantity")
         result = self.derive(
-            lambda rows: _apply(ufunc, take_left(lefts[rows]), take_right(rights[rows])),
+            lambda rows: apply(take_left(lefts[rows]), take_right(rights[rows])),
             self._axes if self._axes and labels is self.labels else labels,
+            period=period,
         )
         return self._carried(result, ufunc, inputs, [lefts, rights])
 
