@@ -33,7 +33,7 @@ def residuals(fit: Fitted, data: Any, groups: Any, new_levels: str) -> Estimates
     notes = []
     if is_limit.any():
         notes.append(
-            f"A censored response has no residual, which leaves NaN in {rows_text(is_limit.sum())}. "
+            f"A censored response has no residual, so NaN stands in {rows_text(is_limit.sum())}. "
             "The others are a selection, and need not centre on zero."
         )
     alike = predictions.alike(response.y, is_limit)

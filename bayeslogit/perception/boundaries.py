@@ -172,12 +172,13 @@ def cautions(fit: Fitted, along: str, labels: Sequence[Any], found: list[Boundar
     shares = crossing_shares(fit, along, np.column_stack([one.x for one in found]))
     drawn = has_draws(fit.summariser)
     low, high = cue_range(fit, along)
+    height = "position" if is_slider(fit.checked.family) else "probability"
     faults: dict[str, Any] = {
         f"The sign of the slope along {along} is uncertain, so the crossing has no useful "
         + ("mean or SD (use the median and interval)" if drawn else "standard error"): [
             one.sign_uncertain for one in found
         ],
-        f"The curve does not reach that {'position' if is_slider(fit.checked.family) else 'probability'}"
+        f"The curve does not reach that {height}"
         + (" in some draws (`no_crossing`), which are left out" if drawn else ""): (
             shares["no_crossing"] > NOTABLE
         ),

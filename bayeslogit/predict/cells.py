@@ -87,9 +87,10 @@ class Cell:
     ) -> dict[str, np.ndarray]:
         """Return the limits and ends that are made from columns which the cell sets."""
         model, known = self.fit.checked, {}
-        numbers = {name: one for name, one in self._values.items() if isinstance(one, Real)}
+        given: dict[str, Any] = {n: one for n, one in self._values.items() if isinstance(one, Real)}
+        given |= points
         for name in stand_ins(model).keys() & model.coding.known.keys():
-            node, given = model.coding.known[name], {**numbers, **points}
+            node = model.coding.known[name]
             if (names := names_in(node)) and set(names) <= set(given):
                 columns = {one: np.broadcast_to(given[one], shape).ravel() for one in names}
                 known[name] = self.fit.covariates.on_scale(node, columns).reshape(shape)

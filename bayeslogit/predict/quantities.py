@@ -195,6 +195,7 @@ def _component(model: CheckedModel, dpar: str, on_link: bool) -> Quantity:
 
 def _parameter(model: CheckedModel, dpar: str, on_link: bool) -> Quantity:
     family = model.family
+    link: Link
     if dpar in family.derived:  # Beside the components' means, all are probabilities.
         value, link, used = family.derived[dpar], LOGIT, tuple(model.predictors)
         if dpar in (shares := share_names(len(family.components))):

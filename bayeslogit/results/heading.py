@@ -38,8 +38,8 @@ def _units(model: CheckedModel) -> str:
     if np.median(response.observed(model.response)) < _MOST_SECONDS:
         return ""
     return (
-        f"the times look like milliseconds. For the usual scale of seconds, multiply the drift\n"
-        f"{' ' * _MARGIN}rate by 31.62 (the root of 1000), divide bs by 31.62, and divide ndt by 1000"
+        "the times look like milliseconds. For the usual scale of seconds, multiply the drift\n"
+        f"{' ' * _MARGIN}rate by 31.62 (the root of 1000), and divide bs by 31.62 and ndt by 1000"
     )
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import bayeslogit as bl
+from bayeslogit.families.measurements import Graded
+from bayeslogit.predict.quantities import parameter_names
 from tests.family_entries import ENTRIES
 from tests.handmade import frame, made_up_fit
 
@@ -18,7 +20,11 @@ D = frame(48)
 def models(entry):
     """Yield formulas: bare, with each optional part alone, and with all of them."""
     family, left, weighted = entry.family, entry.left(), entry.left("weights(w)")
-    names, usual = [one.name for one in family.auxiliary], "x + z + f"
+    names, usual = [one.name for one in family.auxiliary if one.name in entry.values], "x + z + f"
+    everything = f"{weighted} ~ {usual} + offset(z) + (x | p | g) + (1 | h)"
+    if entry.is_brief:
+        yield [everything, *(f"{name} ~ f + (1 | p | g)" for name in names[:1])]
+        return
     rights = ["1", "(1 | g)", usual, f"{usual} + (x | g)", "x + offset(z)"]
     if not family.response.has_thresholds:
         rights += [f"0 + {usual}", "0 + (0 + x | g)"]
@@ -28,20 +34,21 @@ def models(entry):
         yield [f"{left} ~ {usual}", *(f"{name} = {entry.values[name]}" for name in names)]
         yield [f"{left} ~ 1", *(f"{name} ~ x" for name in names)]
         yield [f"{left} ~ {usual}", *(f"{name} ~ (1 | g)" for name in names)]
-    everything = f"{weighted} ~ {usual} + offset(z) + (x | p | g) + (1 | h)"
     yield [everything, *(f"{name} ~ f + (1 | p | g)" for name in names)]
 
 
 def calls(fit):
     model = fit.checked
-    pair, first = model.response.categories[:2], f"`{fit.summary().index[0]}` > 0"
+    pair, first = model.response.categories[:2] or None, f"`{fit.summary().index[0]}` > 0"
     yield from [fit.__repr__, fit.draws, fit.fixef, fit.sds, fit.residuals, fit.r2, fit.banova]
     yield from [fit.loo, fit.waic, fit.means, lambda: fit.loo(unit="row")]
     yield from [lambda: fit.banova(superpopulation=True), lambda: bl.compare({1: fit, 2: fit})]
     yield from [lambda: fit.ranef("g"), lambda: fit.coef("g"), lambda: fit.correlations("g")]
     yield from [lambda: fit.hypothesis(first), lambda: fit.hypothesis(first, group="g")]
     yield from (lambda k=k: fit.predict(D[:3], kind=k) for k in ("mean", "link", "response"))
-    yield from (lambda p=p: fit.predict(dpar=p.name) for p in model.family.auxiliary)
+    yield from (lambda p=p: fit.predict(dpar=p) for p in parameter_names(model))
+    yield lambda: fit.means("f", dpar=parameter_names(model)[-1], listener="average")
+    yield lambda: fit.slopes("x", dpar=parameter_names(model)[-1], scale="response")
     yield lambda: fit.predict(D[:3].assign(g="new"), new_levels="sample")
     yield lambda: fit.means("f", scale="response").contrast()
     yield lambda: fit.means(listener="average")
@@ -62,8 +69,11 @@ def true_causes(fit):
         "no group-level terms|needs a grouping factor": not model.groups,
         "estimates no correlations": not any(block.correlated for block in model.blocks),
         "not defined for unordered": not family.response.is_ordered,
-        "`(psychometric|signal_detection)` does not suit": not family.response.has_success,
-        "does not suit": not family.response.has_categories,
+        "not defined for the angles": family.response.is_circular,
+        "censoring hides it": "cens" in model.response.known,
+        "`(psychometric|signal_detection)` does not suit": family.response.mean_by_category,
+        "`signal_detection` does not suit": isinstance(family.response, Graded),
+        "does not suit": family.log_probabilities is None,
         "'x' is not in the main formula": "x" not in main,
         "columns that the model predicts from": "x" not in used,
         **{f"'{name}' is not a predictor": name not in used for name in "xzfg"},
@@ -79,7 +89,9 @@ def attempt(call, fit):
     else:
         assert repr(result)
         if isinstance(result, bl.Estimates):
-            assert np.isfinite(result.values).all() or "no_crossing" in result.other_columns
+            is_limit = fit.checked.response.known.get("cens", 0) != 0
+            is_finite = np.isfinite(result.values) | (result.name == "residual" and is_limit)
+            assert is_finite.all() or "no_crossing" in result.other_columns
         return
     assert re.search(true_causes(fit), refusal), (fit.checked.formulas, refusal)
 
@@ -90,11 +102,7 @@ def test_each_call_gives_a_result_or_its_true_cause(entry):
         fit = made_up_fit(formulas, D, family=entry.family.name, draws=15)
         for call in calls(fit):
             attempt(call, fit)
-        for picture in (
-            fit.check,
-            fit.plot,
-            fit.plot_traces,
-            lambda fit=fit: fit.plot_effects("x"),
-        ):
+        pictures = [fit.check, lambda fit=fit: fit.plot_effects("x")]
+        for picture in pictures if entry.is_brief else [*pictures, fit.plot, fit.plot_traces]:
             attempt(picture, fit)
             plt.close("all")

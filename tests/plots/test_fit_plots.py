@@ -56,7 +56,7 @@ def test_labels_are_never_mathematics():
 
 @pytest.mark.parametrize("family", FORMULAS)
 def test_each_family_has_a_check_that_shows_the_data(family):
-    ax = fit_of(family).check()
+    ax = np.ravel(fit_of(family).check())[0]
     assert texts(ax.get_legend().get_texts())[0] == "observed"
     if ax.patches:
         assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(1)
