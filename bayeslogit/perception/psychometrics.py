@@ -116,7 +116,8 @@ def _definitions(model: CheckedModel, along: str) -> list[str]:
     if is_slider(model.family):
         curve, height = f"The {curve}", f"({model.response_name})"
     if (low, high) != (0, 1):
-        form = f"{digits.label(low)} + {digits.label(high - low)} ({form})"
+        start = f"{digits.label(low)} + " if low else ""
+        form = f"{start}{digits.label(high - low)} ({form})"
     text = (
         f"{curve} = {form}. The midpoint is the {along} at F = 0.5, the slope is "
         f"d{height}/d({along}) there, and the JND is half the distance from F = 0.25 to F = 0.75."

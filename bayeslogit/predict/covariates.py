@@ -52,6 +52,9 @@ class Covariates:
     def centres(self, names: Sequence[str]) -> tuple[dict[str, float], list[str]]:
         """Return the value at which each number is held, and the words for it."""
         held = {name: self.observed.mean(self.observed.numbers(name)) for name in names}
+        for name in names:  # The mean of a symmetric design is zero, but for rounding.
+            if abs(held[name]) < 1e-14 * self.observed.mean(np.abs(self.observed.numbers(name))):
+                held[name] = 0.0
         words = {}
         for name in names:
             held[name], words[name] = self._centre(name, self.scale(name), held) or (

@@ -39,6 +39,7 @@ def _outcomes(model: CheckedModel, dpar: str | None, quantity: Quantity) -> dict
             labels = [f"{quantity.name}, {quantity.inner[1]} {one}" for one in quantity.inner[0]]
         return dict.fromkeys(labels, np.full(len(response.y), np.nan))
     labels = kind.mean_labels(model.response_name, response.categories)
+    labels = [f"{label} (radians, unwrapped)" for label in labels] if quantity.period else labels
     values = np.where(censored_rows(response), np.nan, np.atleast_2d(kind.observed(response).T))
     return dict(zip(labels, values, strict=True))
 

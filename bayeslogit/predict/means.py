@@ -31,7 +31,10 @@ def means(
     """Return the prediction at each level of `by`. `Fit.means` describes the arguments."""
     one_of("scale", scale, _SCALES)
     quantity = find_quantity(fit.checked, dpar, on_link=scale == "link")
-    grid, label = lay_grid(fit, by, at, listener), dpar or fit.checked.response_name
+    grid, label = (
+        lay_grid(fit, by, at, listener),
+        dpar or quantity.subject or fit.checked.response_name,
+    )
     values = tabulate(fit, grid, quantity)
     notes = Cells(fit, grid).cautions(label, {}, quantity.predictors if dpar else None)
     if quantity.of is Prediction.linear and fit.checked.threshold_names:
@@ -57,7 +60,8 @@ def slopes(
     one_of("scale", scale, _SCALES)
     quantity = find_quantity(fit.checked, dpar, on_link=scale == "link")
     require_number(fit.observed, of, "The slope's column")
-    grid, what = lay_grid(fit, by, at, listener, sloped=[of]), dpar or fit.checked.response_name
+    grid = lay_grid(fit, by, at, listener, sloped=[of])
+    what = dpar or quantity.subject or fit.checked.response_name
     label = f"change in {what} per {of}"
     values = differentiate(fit, grid, quantity, of)
     level_too, used = scale == "response", quantity.predictors if dpar else None

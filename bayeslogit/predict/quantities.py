@@ -49,6 +49,7 @@ class Quantity:
     inner: tuple[tuple[object, ...], str] | None = None  # labels, and the name of their level
     is_linear: bool = False  # in the design, so that a change in it follows from a change in that
     period: float | None = None  # if it is an angle
+    subject: str = ""  # what it is of, if not the response
 
 
 def find_quantity(model: CheckedModel, dpar: str | None, *, on_link: bool) -> Quantity:
@@ -147,6 +148,8 @@ def _linear(model: CheckedModel) -> Quantity:
     scales = [one.linear_name or one.linear_scale(link).name for one, link in links]
     scale = scales[0] if len(set(scales)) == 1 else "link"
     described = [_PARTS[one.name] for one in family.auxiliary if one.name in _PARTS][::-1]
+    if _PARTS["hu"] in described and not response.is_continuous:
+        described[0] += " (as a count that could have been zero)"
     if response.has_success:
         described.insert(0, success_label(model))
     if family.components:
@@ -166,7 +169,15 @@ def _linear(model: CheckedModel) -> Quantity:
         notes = list(_expected(model).notes)
     else:
         name = parts[0].linear_name or f"{name} ({scale} scale)"
-    return Quantity(Prediction.linear, name, model.main, tuple(notes), inner, is_linear=True)
+    return Quantity(
+        Prediction.linear,
+        name,
+        model.main,
+        tuple(notes),
+        inner,
+        is_linear=True,
+        subject=parts[0].linear_name,
+    )
 
 
 def _mu(model: CheckedModel) -> Quantity:
