@@ -55,7 +55,8 @@ def _densities(
             counts / weights.sum() / step, np.clip(bandwidth, 4, 40), mode=edge
         )
         (line,) = ax.plot(scale.inverted().transform(edges[:-1] + step / 2), sign * smooth, **look)
-    ax.set(xlim=limits, ylabel="density", yticks=[])
+    ylabel = "density, along a log axis" if ax.get_xscale() == "log" else "density"
+    ax.set(xlim=limits, ylabel=ylabel, yticks=[])
     return line
 
 
@@ -69,7 +70,9 @@ def _compare_densities(
 ) -> None:
     """`observed` has a row for each draw if it depends on the parameters, as residuals do."""
     model = _densities(ax, simulated[:_LINES], weights, limits, **options | _SIMULATED)
-    look = options | (_SIMULATED if observed.ndim > 1 else {}) | {"color": style.INK}
+    look: dict[str, Any] = (
+        options | (_SIMULATED if observed.ndim > 1 else {}) | {"color": style.INK}
+    )
     data = _densities(ax, np.atleast_2d(observed)[:_LINES], weights, limits, **look)
     style.legend(ax, [data, model], ["observed", "simulated"])
 
@@ -95,7 +98,7 @@ def _lay_axis(
         observed = simulated = np.array([0.0, 1.0])
     is_positive = observed.min() > 0 and np.mean(simulated > 0) > 0.99
     is_log = is_positive and support[1] > 1 and any(map(_has_long_tail, (observed, simulated)))
-    ax.set_xlabel(style.plain(name) + (" (log axis)" if is_log else ""))
+    ax.set_xlabel(style.plain(name))
     if is_log:
         seen = _bulk(np.log10(observed), 0.001)
         others = _bulk(np.log10(simulated[simulated > 0]), 0.005)

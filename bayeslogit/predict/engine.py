@@ -16,6 +16,8 @@ from bayeslogit.terms import Encoded, GroupEffects, PooledDraws
 from bayeslogit.terms.parameter import THRESHOLDS
 from bayeslogit.terms.term import EVERY, Positions
 
+_NODES = 256
+
 
 def pool(model: CheckedModel, draws: Draws, seed: int | None) -> PooledDraws:
     """Return the draws for prediction. Their random streams depend on the fit and the seed."""
@@ -109,14 +111,16 @@ class Prediction:
         """Return it for a quantity of those predictors alone, whose average is then more exact."""
         return replace(self, loadings={k: v for k, v in self.loadings.items() if k in predictors})
 
-    def expect(self, quantity: Callable[[Conditional], np.ndarray]) -> np.ndarray:
+    def expect(
+        self, quantity: Callable[[Conditional], np.ndarray], count: int = _NODES
+    ) -> np.ndarray:
         """Return a function of the distribution, averaged over listeners if that was asked for."""
         with np.errstate(all="ignore"):  # Far outside the data, or outside a transform's domain.
             if not self.loadings:
                 return quantity(self.conditional())
             root = _root(np.stack(list(self.loadings.values()), axis=-2))
             total = np.zeros(())
-            for node, weight in zip(*_normal_nodes(len(self.loadings)), strict=True):
+            for node, weight in zip(*_normal_nodes(len(self.loadings), count), strict=True):
                 moves = zip(self.loadings, np.einsum("spij,j->isp", root, node), strict=True)
                 eta = {**self.eta, **{name: self.eta[name] + move for name, move in moves}}
                 total = total + weight * quantity(self.conditional(eta))
@@ -124,8 +128,10 @@ class Prediction:
 
     def average(self, location: Callable[[Conditional], np.ndarray]) -> np.ndarray:
         """Like `expect`, for a value of the response: directions are averaged around the circle."""
-        if not (self.loadings and self.checked.family.response.is_circular):
-            return self.expect(location)
+        response = self.checked.family.response
+        if not (self.loadings and response.is_circular):
+            # A mean without an upper bound owes more to the tails than a probability does.
+            return self.expect(location, _NODES if response.has_categories else 4 * _NODES)
         typical = self.over(()).expect(location)
         arrow = self.expect(lambda at: np.exp(1j * location(at)))
         return typical + wrapped(np.angle(arrow) - typical)
@@ -216,8 +222,11 @@ def _root(loadings: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _normal_nodes(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return nodes and weights for an average over independent standard normal variables."""
+def _normal_nodes(dimensions: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return nodes and weights for an average over independent standard normal variables.
+
+    There are `count` of them beyond two dimensions.
+    """
     if dimensions <= 2:
         # Even steps beat Gauss-Hermite nodes on a sigmoid that is steep beside the spread.
         step, radius = [(0.35, 6.5), (0.7, 4.6)][dimensions - 1]
@@ -228,7 +237,6 @@ def _normal_nodes(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
         return nodes, weights / weights.sum()
     from scipy import special, stats
 
-    count = 256
     nodes = special.ndtri(stats.qmc.Sobol(dimensions, scramble=False).random(count) + 0.5 / count)
     whitened = np.linalg.solve(np.linalg.cholesky(nodes.T @ nodes / count), nodes.T).T
     return whitened, np.full(count, 1 / count)
