@@ -14,7 +14,9 @@ from bayeslogit.util.digits import percent
 _LINES = 40
 _GRID = 400
 _SIMULATED: dict[str, Any] = {"color": style.COLOURS[5], "linewidth": 0.6, "alpha": 0.6}
-_LONG_TAIL = 3  # Times as far above the median as the values reach below it.
+# How many times further above their median than below it the data, or else simulations, must reach.
+_LONG_TAILS = (2, 10)
+_TALLEST = 4  # times the data's peak, beyond which a few simulated spikes are cut off
 _MOST_DECADES = 3  # by which a log axis passes the data
 
 Limits = tuple[float, float]
@@ -25,6 +27,14 @@ def _grid(ax: Axes, limits: Limits, count: int) -> np.ndarray:
     """Return even steps along the x axis, after its transform."""
     low, high = ax.xaxis.get_transform().transform(np.array(limits))
     return np.linspace(low, high, count)
+
+
+def _bandwidth(values: np.ndarray) -> float:
+    """Return Silverman's, from the SD that the densest quarter implies, so as to keep two modes."""
+    eighths = np.quantile(values, np.linspace(0, 1, 9), method="nearest")
+    with np.errstate(invalid="ignore"):
+        usual, densest = (eighths[6] - eighths[2]) / 1.34, (eighths[2:] - eighths[:-2]).min() / 0.64
+    return 0.9 * np.clip(densest, usual / 4, usual) * len(values) ** -0.2
 
 
 def _densities(
@@ -48,9 +58,8 @@ def _densities(
         kept = ~np.isnan(sample)
         values = scale.transform(sample[kept])
         counts, _ = np.histogram(values, edges, weights=weights[kept])
-        low, high = np.quantile(values, [0.25, 0.75], method="nearest") if kept.any() else (0, 0)
-        # Silverman's rule, kept wide enough that one spike cannot flatten the other curves.
-        bandwidth = np.nan_to_num(0.9 * (high - low) / 1.34 * (len(values) or 1) ** -0.2 / step)
+        # Kept wide enough that one spike cannot flatten the other curves.
+        bandwidth = np.nan_to_num(_bandwidth(values) / step) if kept.any() else 0
         smooth = ndimage.gaussian_filter1d(
             counts / weights.sum() / step, np.clip(bandwidth, 4, 40), mode=edge
         )
@@ -83,9 +92,9 @@ def _bulk(values: np.ndarray, tail: float) -> np.ndarray:
     return np.array([low, high]) + np.array([-1, 1]) * (0.08 * (high - low) or 1)
 
 
-def _has_long_tail(values: np.ndarray) -> bool:
+def _has_long_tail(values: np.ndarray, ratio: float) -> bool:
     low, middle, high = np.nanquantile(values, [0.01, 0.5, 0.99], method="nearest")
-    return bool(low > 0 and high - middle > _LONG_TAIL * (middle - low))
+    return bool(low > 0 and high - middle > ratio * (middle - low))
 
 
 def _lay_axis(
@@ -97,7 +106,11 @@ def _lay_axis(
     if not len(observed := observed if len(observed) else simulated):
         observed = simulated = np.array([0.0, 1.0])
     is_positive = observed.min() > 0 and np.mean(simulated > 0) > 0.99
-    is_log = is_positive and support[1] > 1 and any(map(_has_long_tail, (observed, simulated)))
+    is_log = (
+        is_positive
+        and support[1] > 1
+        and any(map(_has_long_tail, (observed, simulated), _LONG_TAILS))
+    )
     ax.set_xlabel(style.plain(name))
     if is_log:
         seen = _bulk(np.log10(observed), 0.001)
@@ -155,10 +168,13 @@ def plot_densities(
         ax, observed, simulated = panels[0], both[0], both[1:]
     ax = style.axes(ax)
     limits = _lay_axis(ax, observed, simulated, name, support)
+    earlier = len(ax.lines)
     _compare_densities(ax, observed, simulated, weights, limits)
+    peaks = [np.max(line.get_ydata()) for line in ax.lines[earlier:]]
+    top = min(max(peaks), max(_TALLEST * peaks[-1], np.median(peaks)))
     for mark in marks:
         ax.axvline(mark, color=style.GREY, linewidth=0.8, zorder=0)
-    ax.set(title=title, ylim=(0, None))
+    ax.set(title=title, ylim=(0, 1.05 * top or None))
     return ax if panels is None else panels
 
 

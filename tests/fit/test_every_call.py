@@ -7,20 +7,46 @@ import numpy as np
 import pytest
 
 import bayeslogit as bl
+from bayeslogit.families import Form, find_family
 from bayeslogit.families.measurements import Graded
+from bayeslogit.families.mixtures import stick_names
 from bayeslogit.predict.quantities import parameter_names
-from tests.family_entries import ENTRIES
+from tests.family_entries import ENTRIES, WITH_ZEROS, entry_of
 from tests.handmade import frame, made_up_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
 
-D = frame(48)
+D = frame(48).assign(censored=np.resize([0, 0, 1, -1], 48))
+ADDITIONS = {
+    "cens": "cens(censored)",
+    "trunc": "trunc(ub = 40 + w)",
+    "se and sigma": "se(se, sigma = TRUE)",
+}
+WRAPPED = [
+    ("gaussian", "cens"),
+    ("student", "se and sigma"),
+    ("weibull", "cens", "trunc"),
+    ("poisson", "cens"),
+    ("binomial", "trunc"),
+    ("beta", "cens"),
+    (bl.mixture("lognormal", "gamma"),),
+    (bl.mixture("bernoulli", "bernoulli"),),
+    (bl.mixture("von_mises", "von_mises"),),
+]
+CASES = [
+    *ENTRIES,
+    *WITH_ZEROS[::2],
+    *(entry_of(find_family(name, Form(additions=frozenset(added)))) for name, *added in WRAPPED),
+]
 
 
 def models(entry):
     """Yield formulas: bare, with each optional part alone, and with all of them."""
-    family, left, weighted = entry.family, entry.left(), entry.left("weights(w)")
-    names, usual = [one.name for one in family.auxiliary if one.name in entry.values], "x + z + f"
+    own = [ADDITIONS[name] for name in sorted(entry.family.form.additions)]
+    family, left, weighted = entry.family, entry.left(*own), entry.left("weights(w)", *own)
+    sticks = stick_names(len(family.components))
+    names = [one.name for one in family.auxiliary if one.name not in sticks]
+    usual = "x + z + f"
     everything = f"{weighted} ~ {usual} + offset(z) + (x | p | g) + (1 | h)"
     if entry.is_brief:
         yield [everything, *(f"{name} ~ f + (1 | p | g)" for name in names[:1])]
@@ -96,10 +122,11 @@ def attempt(call, fit):
     assert re.search(true_causes(fit), refusal), (fit.checked.formulas, refusal)
 
 
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+@pytest.mark.parametrize("entry", CASES, ids=lambda entry: entry.id)
 def test_each_call_gives_a_result_or_its_true_cause(entry):
     for formulas in models(entry):
         fit = made_up_fit(formulas, D, family=entry.family.name, draws=15)
+        assert fit.checked.family.form.additions == entry.family.form.additions
         for call in calls(fit):
             attempt(call, fit)
         pictures = [fit.check, lambda fit=fit: fit.plot_effects("x")]
