@@ -96,3 +96,11 @@ def test_a_refusal_names_the_form_that_does_not_suit():
     fit = made_up_fit("v | ends(20, 70) ~ f", D, family="psychometric", draws=3)
     with pytest.raises(bl.BayesLogitError, match=r"for a slider.*bernoulli"):
         bl.signal_detection(fit, "f", present="b", absent="a")
+
+
+@pytest.mark.parametrize("family", ["sratio", "cratio", "acat"])
+def test_an_ordinal_first_step_is_at_its_threshold(family):
+    fit = made_up_fit("rating ~ x", D, family=family, draws=3)
+    p, others = fit.draws(), [3] if family == "acat" else [3, 4, 5]
+    found = bl.boundary(fit, "x", between=(2, others)).values[:, 0]
+    assert_allclose(found, p["b_Intercept[1]"] / p.b_x)
