@@ -125,7 +125,7 @@ def _lay_axis(
         if (decades := np.log10(limits[1] / limits[0])) < 4:
             steps = (1, 3) if decades > 2 else (1, 2, 5) if decades > 1 else (1, 2, 3, 5, 7)
             ax.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
-        ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+            ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())
     return limits
 
