@@ -423,6 +423,7 @@ def _weighted(weights, laws):
     return SimpleNamespace(
         logpdf=lambda y: np.log(mixed(np.exp(_log_mass(law, y)) for law in laws)),
         cdf=lambda y: mixed(law.cdf(y) for law in laws),
+        sf=lambda y: mixed(law.sf(y) for law in laws),
     )
 
 
@@ -438,6 +439,7 @@ def with_zeros(prefix, name, column):
         return SimpleNamespace(
             logpdf=lambda y: np.where(y == 0, np.log(zero), np.log(weight) + _log_mass(own, y)),
             cdf=lambda y: (y >= 0) * (extra + weight * (own.cdf(y) - dropped)),
+            sf=lambda y: np.where(y >= 0, weight * own.sf(y), 1),
         )
 
     def simulate(rng, eta):
@@ -492,11 +494,21 @@ def _with_additions(base, family):
         if "se" in known:
             p = _moved(p, sigma=np.hypot(getattr(p, "sigma", 0), known["se"]))
         law, cens = base.law(p), known.get("cens", np.zeros(len(y)))
-        low = law.cdf(known.get("lb", -np.inf) - (step or 1e-300))
-        high, here = law.cdf(known.get("ub", np.inf)), law.cdf(y)
-        chances = [here - low, high - here, np.minimum(law.cdf(known.get("y2", y)), high) - here]
-        seen = np.select([cens == -1, cens == 1, cens == 2], np.log(chances), _log_mass(law, y))
-        return seen - np.log(high - low)
+        low, high = known.get("lb", -np.inf) - (step or 1e-300), known.get("ub", np.inf)
+
+        def between(a, b):
+            return np.log(
+                np.where(law.cdf(a) < 0.5, law.cdf(b) - law.cdf(a), law.sf(a) - law.sf(b))
+            )
+
+        chances = [
+            between(low, y),
+            between(y, high),
+            between(y, np.minimum(known.get("y2", y), high)),
+        ]
+        return np.select([cens == -1, cens == 1, cens == 2], chances, _log_mass(law, y)) - between(
+            low, high
+        )
 
     values = {one.name: base.values[one.name] for one in family.auxiliary}
     return replace(base, family=family, scipy=scipy, values=values, is_brief=BRIEF)

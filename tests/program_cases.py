@@ -49,6 +49,7 @@ class Case:
     frame: Callable
     options: dict
     is_tuned: bool = True
+    is_brief: bool = False  # as in `Entry`
 
     def model(self):
         with warnings.catch_warnings(action="ignore", category=bl.DataWarning):
@@ -73,8 +74,16 @@ def from_the_registry():
     for entry in ENTRIES:
         for link in entry.family.links:
             options = {"family": entry.family.name, "link": link.name}
-            tuned = Case(f"{entry.id}-{link.name}-tuned", entry.formula, frame, options)
-            yield from (tuned, plain(tuned))
+            tuned = Case(
+                f"{entry.id}-{link.name}-tuned",
+                entry.formula,
+                frame,
+                options,
+                is_brief=entry.is_brief,
+            )
+            yield tuned
+            if entry.family.tuned and entry.family.stan:
+                yield plain(tuned)
 
 
 def case(formula, family, link=None, *priors, **options):

@@ -19,6 +19,8 @@ def models(entry):
     """Cross the parts of the main formula with each treatment of one other parameter, or of all."""
     family = entry.family
     ways = ["{0} = {1}", "{0} ~ 1", "{0} ~ 0 + x", "{0} ~ f + (1 | p | g)"]
+    if any(one.is_delay for one in family.auxiliary):  # A delay of 1 would be after some responses.
+        ways[2] = "{0} ~ 0 + f"
     names = [parameter.name for parameter in family.auxiliary]
     chosen = [[name] for name in names] + [names] * (len(names) > 1)
     others = [
@@ -44,7 +46,8 @@ def models(entry):
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_every_combination_is_sampled(entry):
     short = {"chains": 1, "warmup": 15, "draws": 10, "seed": 1, "progress": False}
-    for formulas, options in models(entry):
+    chosen = list(models(entry))
+    for formulas, options in chosen[:: len(chosen) // 6 | 1 if entry.is_brief else 1]:
         fit = bl.brm(formulas, DATA, family=entry.family.name, **options, **short)
         draws = fit.draws()
         assert np.isfinite(draws).all(axis=None), (formulas, options)

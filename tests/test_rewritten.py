@@ -1,6 +1,7 @@
 """Under the defaults, the same model and data written another way give the same predictions."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import permutations
 
 import numpy as np
@@ -10,9 +11,11 @@ import pytest
 import bayeslogit as bl
 from bayeslogit.assess.diagnostics import convergence
 from bayeslogit.families import Family, Form, find_family
-from tests.family_entries import BY_NAME, twin
+from bayeslogit.families.measurements import Angle, Graded
+from tests.family_entries import BRIEF, BY_NAME, ENTRIES, WITH_ZEROS, entry_of, twin
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
+ONE_WAY = ("sratio", "cratio", "zero_inflated_binomial", "zero_inflated_beta_binomial")
 SHARES = np.array([0.1, 0.5, 0.9])
 
 
@@ -26,26 +29,29 @@ class Analysis:
     slopes: tuple[str, ...]
     new: pd.DataFrame
     is_counted: bool = False
+    unit: float = 1  # of the response
 
     def predictions(self, seed):
         """Return (quantity, chain, draw) for the population and for a level, by sorted category."""
-        data, left, family = self.data, "y", self.family
+        data, family, entry = self.data, self.family, entry_of(self.family)
+        left = "y" if family.has_trials else entry.left(column="y")
+        if self.unit != 1:
+            data = data.assign(y=data.y * self.unit)
         if family.has_trials and not self.is_counted:
-            family = twin(family)
-        elif self.is_counted:  # By weights, if the name has no form with trials.
+            family = twin(family) or family
+        elif self.is_counted and twin(family):  # Otherwise by weights.
             family = find_family(family.name, Form(has_trials=True))
         if family.has_trials:
             counts = pd.get_dummies(data.y).groupby([data[n] for n in "xzfg"], observed=True).sum()
             names = list(counts)[:: -1 if family.response.has_success else 1]
             data, left = counts.reset_index(), f"cbind({', '.join(names)})"
         elif self.is_counted:
-            data, left = (
-                data.groupby(list(data), observed=True).size().reset_index(name="n"),
-                "y | weights(n)",
-            )
+            data = data.groupby(list(data), observed=True).size().reset_index(name="n")
+            left = entry.left("weights(n)", column="y")
         right = " + ".join([*self.terms, f"({' + '.join(self.slopes)} | g)"])
         fit = bl.brm(f"{left} ~ {right}", data, family=family.name, seed=seed, progress=False)
         values = np.stack([fit.predict(self.new, groups=g).values for g in ("none", "all")], 1)
+        values /= self.unit
         if isinstance(self.data.y.dtype, pd.CategoricalDtype):
             labels = list(self.data.y.cat.categories)
             values = values.reshape(len(values), 2, len(self.new), -1)
@@ -54,8 +60,8 @@ class Analysis:
         return values.reshape(4, 1000, -1).transpose(2, 0, 1)
 
 
-def random_analysis(name, rng):
-    family, simulate = BY_NAME[name].family, BY_NAME[name].simulate
+def random_analysis(entry, rng):
+    family, simulate = entry.family, entry.simulate
     # Repeats of a few rows that the effects could fit exactly would leave Student's t no posterior.
     n = 90 if family.degrees_of_freedom else 30
     cells = pd.DataFrame(
@@ -102,6 +108,8 @@ def category_order(analysis, rng):
     data = analysis.data.copy()
     for name in data.select_dtypes("category"):
         labels = list(data[name].cat.categories)
+        if name == "y" and analysis.family.name in ONE_WAY:
+            continue
         order = labels[::-1] if data[name].cat.ordered else [*labels[1:], labels[0]]
         data[name] = data[name].cat.reorder_categories(order)
     return replace(analysis, data=data)
@@ -129,19 +137,38 @@ def largest_error(one, other):
     return np.max(np.abs(below[0] - below[1]) / np.sqrt(variance))
 
 
-@pytest.mark.parametrize("family", BY_NAME)
-def test_no_way_of_writing_it_changes_a_prediction(family):
-    rng = np.random.default_rng(list(family.encode()))
-    analysis = random_analysis(family, rng)
+def response_unit(analysis, rng):
+    """Milliseconds for seconds, if the response is a measurement with no ends."""
+    response = analysis.family.response
+    has_unit = response.is_continuous and not isinstance(response, Graded | Angle)
+    return replace(analysis, unit=1000) if has_unit else analysis
+
+
+def every_way(analysis, rng):
+    return reduce(lambda one, rewrite: rewrite(one, rng), [*WAYS.values(), response_unit], analysis)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [one for one in ENTRIES if one.id != "psychometric-trials"] + WITH_ZEROS[:: 4 if BRIEF else 1],
+    ids=lambda entry: entry.id,
+)
+def test_no_way_of_writing_it_changes_a_prediction(entry):
+    rng = np.random.default_rng(list(entry.family.name.encode()))
+    analysis = random_analysis(entry, rng)
     first = analysis.predictions(seed=0)
-    for seed, (way, rewrite) in enumerate(WAYS.items(), start=1):
-        # Some 2,000 comparisons in all, so chance passes five errors once in a thousand runs.
+    # Some 1,000 comparisons in CI, so chance passes five errors once in two thousand runs.
+    # All at once first, since that is enough to show a fault, and then each way to name it.
+    error = largest_error(first, every_way(analysis, rng).predictions(seed=9))
+    ways = WAYS | {"the response's unit": response_unit} if error >= 5 or not BRIEF else {}
+    for seed, (way, rewrite) in enumerate(ways.items(), start=1):
         assert largest_error(first, rewrite(analysis, rng).predictions(seed)) < 5, way
+    assert error < 5
 
 
 def test_the_comparison_notices_a_prior_that_depends_on_the_origin(monkeypatch):
     rng, brm = np.random.default_rng(0), bl.brm
     stated = bl.prior("lkj(2)", "cor")
     monkeypatch.setattr(bl, "brm", lambda *given, **options: brm(*given, **options, prior=stated))
-    analysis = random_analysis("bernoulli", rng)
+    analysis = random_analysis(BY_NAME["bernoulli"], rng)
     assert largest_error(analysis.predictions(0), WAYS["origin"](analysis, rng).predictions(1)) > 5

@@ -9,6 +9,7 @@ from tests.program_cases import Case
 def limited():
     """Every kind of censoring, and limits on neither side, on one, and on both."""
     d = frame(40).assign(rt=lambda d: d.rt.clip(upper=4), count=lambda d: d["count"].clip(upper=6))
+    d["time"] = d.time.clip(upper=1.5) + d.rt / 50
     d["hits"] = d.k1.where(d.censored <= 0, d.k1.clip(upper=d.n - 1))
     return d
 

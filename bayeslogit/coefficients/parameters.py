@@ -120,12 +120,16 @@ def group_sds(fit: Fitted) -> dict[tuple[str, str], np.ndarray]:
 
 def sds(fit: Fitted) -> Estimates:
     named = group_sds(fit)
-    scale = fit.checked.family.scale
-    if scale is not None and scale.name in fit.checked.scalars:
-        (group,) = distinct([scale.name], fit.checked.groups)
-        named[str(group), scale.name] = fit.parameter_draws[scale.name]
+    # Those whose default follows the response's spread are SDs on the main predictor's scale.
+    for one in fit.checked.family.auxiliary:
+        if one.prior is None and one.name in fit.checked.scalars:
+            (group,) = distinct([one.name], fit.checked.groups)
+            named[str(group), one.name] = fit.parameter_draws[one.name]
     if not named:
-        raise BayesLogitError("This model has no group-level terms and no constant sigma.")
+        raise BayesLogitError(
+            "This model has no group-level terms, and no constant sigma on the scale of its linear "
+            "predictor. `fit.summary()` has the family's parameters."
+        )
     labels = pd.MultiIndex.from_tuples(list(named), names=["group", "coefficient"])
     values = np.stack(list(named.values()), axis=-1)
     return fit.summarise(values, labels, name="standard deviation", notes=sigma_notes(fit))

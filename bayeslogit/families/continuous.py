@@ -153,7 +153,8 @@ STUDENT = replace(
         above=lambda y, at: np.log(special.stdtr(at.parameters["nu"], -_standard(y, at))),
         excess=_student_excess,
         stan_below=lambda rows: rows.each("student_t_lcdf({y} | {nu}, {mu}, {sigma})"),
-        stan_above=lambda rows: rows.each("student_t_lccdf({y} | {nu}, {mu}, {sigma})"),
+        # Stan's upper tail is one less the lower, and so loses its digits.
+        stan_above=lambda rows: rows.at(-rows.y).each("student_t_lcdf({y} | {nu}, -{mu}, {sigma})"),
     ),
 )
 

@@ -70,7 +70,9 @@ BETA = Family(
             y * (1 - y) * np.exp(_beta_log_density(y, at)) / at.parameters["phi"]
         ),
         stan_below=lambda rows: rows.each("beta_lcdf({y} | {mu} * {phi}, (1 - {mu}) * {phi})"),
-        stan_above=lambda rows: rows.each("beta_lccdf({y} | {mu} * {phi}, (1 - {mu}) * {phi})"),
+        stan_above=lambda rows: rows.at(1 - rows.y).each(
+            "beta_lcdf({y} | (1 - {mu}) * {phi}, {mu} * {phi})"
+        ),
         least=0,
         most=1,
     ),

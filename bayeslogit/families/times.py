@@ -192,11 +192,19 @@ def _gamma_log_kernel(y: np.ndarray, at: Conditional) -> np.ndarray:
     return shape * np.log(scaled) - scaled - special.gammaln(shape)
 
 
+def _stan_waited(rows: StanRows) -> str:
+    return f"{rows.data('y', rows.y)} .* exp(-{rows.eta})"
+
+
 def _stan_gamma(rows: StanRows) -> str:
     shape, eta, log_y = rows["shape"], rows.eta, rows.data("log_y", np.log(rows.y))
     constant = f"{shape} .* {rows.log('shape')} - lgamma({shape})"
-    scaled = f"{rows.data('y', rows.y)} .* exp(-{eta})"
-    return f"{shape} .* ({log_y} - {eta} - {scaled}) - {log_y} + ({constant})"
+    return f"{shape} .* ({log_y} - {eta} - {_stan_waited(rows)}) - {log_y} + ({constant})"
+
+
+def _stan_gamma_survival(rows: StanRows) -> str:
+    shape = rows["shape"]
+    return f"gamma_log_survival({rows.vector(shape)}, {shape} .* {_stan_waited(rows)})"
 
 
 GAMMA = Family(
@@ -216,7 +224,7 @@ GAMMA = Family(
         above=lambda y, at: np.log(special.gammaincc(at.parameters["shape"], _in_rates(y, at))),
         excess=lambda y, at: np.exp(at.eta + _gamma_log_kernel(y, at)) / at.parameters["shape"],
         stan_below=lambda rows: rows.each("gamma_lcdf({y} | {shape}, {shape} / {mu})"),
-        stan_above=lambda rows: rows.each("gamma_lccdf({y} | {shape}, {shape} / {mu})"),
+        stan_above=_stan_gamma_survival,
         least=0,
     ),
 )
@@ -285,10 +293,6 @@ WEIBULL = Family(
     stan=_stan_weibull,
     tails=_WEIBULL_TAILS,
 )
-
-
-def _stan_waited(rows: StanRows) -> str:
-    return f"{rows.data('y', rows.y)} .* exp(-{rows.eta})"
 
 
 EXPONENTIAL = replace(

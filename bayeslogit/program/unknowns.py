@@ -205,7 +205,8 @@ class Unknowns:
     @cached_property
     def main(self) -> list[str]:
         """The predictors of the response's location: one, or one for each category but one."""
-        return [name for name in self.coefficients if name not in self.parameters]
+        others = {one.name for one in self.spec.family.auxiliary}
+        return [name for name in self.coefficients if name not in others]
 
     @cached_property
     def effects(self) -> list[slice]:

@@ -154,7 +154,9 @@ def test_an_sd_of_zero_and_a_correlation_of_zero_agree_with_the_smaller_models()
         assert_log(np.log(row.evidence_ratio), row.evidence_error, other.log, other.error)
 
 
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+@pytest.mark.parametrize(
+    "entry", [one for one in ENTRIES if not one.is_brief], ids=lambda entry: entry.id
+)
 def test_a_term_is_weighed_as_the_model_without_it_is_in_every_family(entry):
     # The other priors are defaults, and depend on the columns.
     d = family_data(entry, 120).assign(f=list("aabc") * 30, year=lambda d: 2000 + 10 * d.x)

@@ -8,7 +8,7 @@ from scipy import special, stats
 import bayeslogit as bl
 from bayeslogit.evidence import bridge
 from tests.evidence.exact import LEVELS, assert_agrees, family_data, log_integral, normal_model
-from tests.family_entries import ENTRIES
+from tests.family_entries import BRIEF, ENTRIES, WITH_ZEROS
 from tests.handmade import made_up_fit
 from tests.program_cases import experiment
 
@@ -32,6 +32,7 @@ def by_quadrature(entry, model, d, grouped):
     weights = np.prod(list(itertools.product(weights / weights.sum(), repeat=predictors)), axis=1)
     y, members = np.concatenate([response.y] * len(nodes)), np.eye(LEVELS)[d.g] * d[["w"]].values
     trials = None if response.trials is None else np.tile(response.trials, len(nodes))
+    known = {name: np.tile(values, len(nodes)) for name, values in response.known.items()}
     x = (d.x - d.x.mean()).to_numpy()[:, None]
     sizes = np.cumsum([cuts or predictors, predictors, predictors * grouped])
     laws = [stats.norm(entry.values[one.name], scale_of(entry, one)) for one in free]
@@ -41,7 +42,9 @@ def by_quadrature(entry, model, d, grouped):
         """The SDs and the family's parameters come as normal scores of their truncated priors."""
         levels, slopes, sds, others = np.split(at, sizes)
         total, thresholds = stats.norm.logpdf(np.r_[slopes, sds, others]).sum(), None
-        if cuts:
+        if cuts and not entry.family.is_cumulative:
+            thresholds = levels
+        elif cuts:
             total += levels[1:].sum() + special.gammaln(cuts + 1)
             levels = thresholds = np.cumsum(np.r_[levels[0], np.exp(levels[1:])])
         total += stats.t.logpdf(levels, 4, 0.3, 2).sum()
@@ -51,19 +54,25 @@ def by_quadrature(entry, model, d, grouped):
             values[one.name] = law.ppf(np.interp(special.ndtr(score), [0, 1], ends))
         eta = ((0 if cuts else levels) + x * slopes + (nodes * sds)[:, None]).reshape(len(y), -1)
         eta = eta if entry.family.response.eta_by_category else eta[:, 0]
-        rows = entry.log_density(y, model.link.name, eta, values, thresholds, trials)
-        by_level = np.maximum(rows, -1e4).reshape(len(nodes), -1) @ members
+        rows = entry.log_density(y, model.link.name, eta, values, thresholds, trials, known)
+        by_level = np.fmax(rows, -1e4).reshape(len(nodes), -1) @ members
         return total + special.logsumexp(by_level, axis=0, b=weights[:, None]).sum()
 
     return log_integral(log_density, np.zeros(sizes[-1] + len(free)))
 
 
 def scale_of(entry, parameter):
-    return max(entry.values[parameter.name] * 0.4, 0.02)
+    return max(abs(entry.values[parameter.name]) * 0.4, 0.02)
 
 
-@pytest.mark.parametrize("grouped", [False, True], ids=["plain", "grouped"])
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+@pytest.mark.parametrize(
+    ("entry", "grouped"),
+    [
+        pytest.param(entry, grouped, id=f"{entry.id}-{'grouped' if grouped else 'plain'}")
+        for entry in (*ENTRIES, *WITH_ZEROS[:: 3 if BRIEF else 1])
+        for grouped in (False, True)[: 1 if entry.is_brief else 2]
+    ],
+)
 def test_every_family_agrees_with_quadrature(entry, grouped):
     d = family_data(entry)
     priors = [bl.prior("student_t(4, 0.3, 2)", "Intercept"), bl.prior("normal(0, 1)")]

@@ -1,5 +1,7 @@
 """With the same draws, every derived result is the same however the trials are written down."""
 
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -40,7 +42,8 @@ def rewritings(rng, trials, family):
     """Yield the same trials as (left side, frame, family), shuffled and beside empty rows."""
     table = trials.groupby([*STIMULUS, "y"]).size().rename("w").reset_index()
     empty = table[:6].assign(x=40.0, z=9.0, code=3.0, w=0)
-    forms = [("y", trials, family), ("y | weights(w)", pd.concat([table, empty]), family)]
+    left = partial(BY_NAME[family].left, column="y")
+    forms = [(left(), trials, family), (left("weights(w)"), pd.concat([table, empty]), family)]
     if counted := twin(BY_NAME[family].family):
         counts = forms[1][1].pivot_table("w", STIMULUS, "y", "sum", 0).add_prefix("k")
         counts = counts.assign(n=counts.sum(axis=1)).reset_index()
@@ -91,7 +94,7 @@ def derived(fit, pictures):
 def test_bayesian_results(family):
     rng = np.random.default_rng(FAMILIES.index(family))
     trials, terms = single_trials(rng, family), f"{rng.choice(TERMS)} + (1 + z | g)"
-    model = bl.Model(f"y ~ {terms}", trials, family=family)
+    model = bl.Model(f"{BY_NAME[family].left(column='y')} ~ {terms}", trials, family=family)
     draws = random_draws(model.checked, draws=20)
     original = bl.Fit(model, draws)
     pictures = family in ("gaussian", "poisson", "bernoulli", "categorical")

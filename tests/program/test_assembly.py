@@ -106,6 +106,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import stanli
 from tests.program_cases import CASES
+from tests.wrapped_cases import WRAPPED
 
 def run(case):
     print(case.id, flush=True)
@@ -113,7 +114,7 @@ def run(case):
     model = stanli.Model(stan_code=program.code, data=program.data)
     model.sample(chains=1, warmup=0, samples=1, max_depth=1, init_radius=0, refresh=0)
 
-list(ThreadPoolExecutor(1).map(run, CASES))
+list(ThreadPoolExecutor(1).map(run, CASES + WRAPPED))
 """
 
 
@@ -125,8 +126,9 @@ def test_every_program_runs_outside_the_main_thread():
 
 
 def test_the_functions_for_far_tails_keep_their_digits():
-    def call(name, **arguments):
-        text = (Path(__file__).parents[2] / "stan" / f"{name}.stan").read_text()
+    def call(name, *helpers, **arguments):
+        files = (Path(__file__).parents[2] / "stan" / f"{one}.stan" for one in (*helpers, name))
+        text = "".join(file.read_text() for file in files)
         return stanli.Function(name, stan_code=f"functions {{ {text} }}")(**arguments)
 
     nu = np.array([1, 1.5, 7, 100, 1e9, 1e17])
@@ -134,3 +136,12 @@ def test_the_functions_for_far_tails_keep_their_digits():
     np.testing.assert_allclose(call("student_t_constant", nu=nu), exact, atol=1e-10)
     for x in (3.0, -5.0, -29.9, -30.1, -80.0, -1e4):
         assert call("log_Phi", x=x) == pytest.approx(special.log_ndtr(x), rel=1e-9)
+    x = np.array([3.0, -5.0, -29.9, -30.1, -80.0, -1e4])
+    np.testing.assert_allclose(call("log_Phis", x=x), special.log_ndtr(x), rtol=1e-10)
+    kappa = np.array([0, 0.01, 1, 7, 40, 1e3, 1e9])
+    exact = np.log(2 * np.pi * special.i0e(kappa))
+    np.testing.assert_allclose(call("von_mises_log_constant", kappa=kappa), exact, atol=1e-10)
+    a, z = (one.ravel() for one in np.meshgrid([0.05, 1, 4.5, 60, 1e4], [-0.1, 1, 3, 6, 25]))
+    x, helper = a + z * np.sqrt(a), "gamma_log_fraction"
+    exact = np.log(special.gammaincc(a, x))
+    np.testing.assert_allclose(call("gamma_log_survival", helper, a=a, x=x), exact, atol=1e-9)

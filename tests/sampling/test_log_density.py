@@ -18,6 +18,7 @@ from bayeslogit.sampling.density import both_densities, log_prior_constant
 from bayeslogit.sampling.values import as_draws, read_values, variables
 from tests.family_entries import INVERSE_LINKS, entry_of
 from tests.program_cases import CASES, FAR_FROM_ZERO, find
+from tests.wrapped_cases import WRAPPED
 
 # stanli warns when part of a program falls to its slow interpreter.
 pytestmark = pytest.mark.filterwarnings(
@@ -64,8 +65,9 @@ def log_likelihood(model, linear, scalars, thresholds):
         if one.name in linear:
             parameters[one.name] = INVERSE_LINKS[one.link.name](linear[one.name])
     eta = np.column_stack([linear[name] for name in model.main])
-    eta = eta if family.response.eta_by_category else eta[:, 0]
-    arguments = model.link.name, eta, parameters, thresholds, response.trials
+    eta = eta if family.response.eta_by_category or family.components else eta[:, 0]
+    parameters |= {name: parameters[to] for name, to in model.response_model.tied.items()}
+    arguments = model.link.name, eta, parameters, thresholds, response.trials, response.known
     return entry_of(family).log_density(response.y, *arguments)
 
 
@@ -90,8 +92,11 @@ def log_coefficient_prior(model, draws, i):
     singles = {name: model.prior.single(name) for name in [*names, *model.threshold_names]}
     total += sum(log_prior(law, named[name][0, i]) for name, law in singles.items() if law)
     prior = model.spec.coefficient_prior
-    total += np.linalg.slogdet(prior.matrix)[1] + special.gammaln(len(model.threshold_names) + 1)
-    if ordered := model.response_model.ordered:
+    total += np.linalg.slogdet(prior.matrix)[1]
+    total += special.gammaln(len(model.threshold_names) + 1) * model.family.is_cumulative
+    if (ordered := model.response_model.ordered) and model.family.components:
+        total += special.gammaln(len(ordered) + 1)  # Their default priors are all the same.
+    elif ordered:
         lower, upper = (singles[model.coefficient_names(name)[0]] for name in ordered)
         below = scipy_law(lower).cdf
         is_constant = upper.name == "constant"
@@ -241,10 +246,14 @@ def largest_error(case, *, prior_only=False, spoil=False, edit=lambda code: code
     return np.ptp(gaps)
 
 
-@pytest.mark.parametrize("spoil", [False, True], ids=["pre-fit", "wrong pre-fit"])
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
-def test_the_density_and_its_gradient_are_exact(case, spoil):
-    assert largest_error(case, spoil=spoil) < 1e-4
+@pytest.mark.parametrize("case", [*CASES, *WRAPPED], ids=lambda case: case.id)
+def test_the_density_and_its_gradient_are_exact(case):
+    assert largest_error(case) < 1e-4
+
+
+@pytest.mark.parametrize("case", [one for one in CASES if not one.is_brief], ids=lambda one: one.id)
+def test_they_stay_exact_with_a_wrong_pre_fit(case):
+    assert largest_error(case, spoil=True) < 1e-4
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,11 @@ class Likelihood:
         return not (family.information or is_a_choice)
 
     @cached_property
+    def _units(self) -> np.ndarray:
+        """The size of a large change in each argument."""
+        return np.append(self.unknowns.units, np.ones(len(self) - len(self.unknowns.main)))
+
+    @cached_property
     def _known(self) -> dict[str, np.ndarray]:
         return {name: x[self.rows.source] for name, x in known_by_row(self.unknowns.spec).items()}
 
@@ -82,8 +87,7 @@ class Likelihood:
 
     def derivatives(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the weighted scores, and the information: (argument, argument, observation)."""
-        family, sizes = self.unknowns.spec.family, np.full(len(self), _STEP)
-        sizes[: len(self.unknowns.main)] *= self.unknowns.units
+        family, sizes = self.unknowns.spec.family, _STEP * self._units
         steps = np.diag(sizes)[:, :, None]
         ahead, behind = (
             np.array([self.log_density(values + sign * step) for step in steps]) for sign in (1, -1)
@@ -159,7 +163,9 @@ class Likelihood:
         if not np.isfinite(information).all():
             raise np.linalg.LinAlgError
         cell, weight = np.unique(self.rows.cell, return_inverse=True)[1], self.rows.weight
-        sizes = np.sqrt(np.abs(np.einsum("ddn->dn", information)).sum(axis=1)).clip(min=1e-100)
+        # An argument that does nothing just here must not be scaled by its rounding error.
+        least = 1e-4 * weight.sum() / self._units**2
+        sizes = np.sqrt(np.maximum(np.abs(np.einsum("ddn->dn", information)).sum(axis=1), least))
         by_cell = np.array([[np.bincount(cell, one) for one in row] for row in information]).T
         by_cell /= np.outer(sizes, sizes)
         shares = np.bincount(cell, weight) / weight.sum()
