@@ -215,6 +215,97 @@ def a_rare_category(r):
     return "y ~ x", {"x": x, "y": y}, {"family": "categorical"}
 
 
+def times(r: np.random.Generator) -> dict:
+    """Reaction times in milliseconds. They may be hardly skewed, or have a stray at either end."""
+    x = r.normal(60, 10, r.integers(15, 80))
+    y = r.choice([50, 300]) + np.exp(
+        5.5 + (x - 60) / 50 + r.normal(0, r.choice([0.1, 0.5]), len(x))
+    )
+    y[0] = r.choice([y[0], y[0], 20, 9000])
+    return {"x": x, "y": y.round(), "upper": r.random(len(x)) < expit((x - 50) / 8)}
+
+
+def sliders(r: np.random.Generator) -> dict:
+    """Responses that may be nearly all at the ends, or never."""
+    x = np.resize(np.arange(7) * 10.0, r.integers(21, 70))
+    y = (
+        0.5
+        + r.choice([0.3, 0.7]) * np.tanh((x - 32) / r.choice([5, 30]))
+        + r.normal(0, 0.1, len(x))
+    )
+    return {"x": x, "y": y.clip(0, 1).round(2), "inside": y.clip(0.02, 0.98)}
+
+
+def counts(r: np.random.Generator) -> dict:
+    """Counts with no extra zeros, or with little else."""
+    x = r.normal(2000, 5, r.integers(20, 70))
+    y = r.poisson(np.exp(r.choice([-1, 2]) + (x - 2000) / 10)) * (
+        r.random(len(x)) < r.choice([0.3, 1])
+    )
+    return {"x": x, "y": y, "n": y.max() + 2, "amount": y * r.lognormal(4, 0.5, len(x))}
+
+
+def ratings(r: np.random.Generator) -> dict:
+    return a_rare_rating(r)[1]
+
+
+def angles(r: np.random.Generator) -> dict:
+    x = r.normal(0, 1, r.integers(10, 50))
+    return {"x": x, "y": r.vonmises(r.uniform(0, 2.5) + x / 2, r.choice([0.5, 8]))}
+
+
+def two_kinds(r: np.random.Generator) -> dict:
+    """Components that are apart, lopsided, alike but for their spread, or one and the same."""
+    x, (share, gap, wider) = (
+        r.normal(size=80),
+        r.choice([[0.4, 5, 1], [0.06, 6, 1], [0.3, 0, 5], [0.5, 0, 1]]),
+    )
+    other = r.random(80) < share
+    return {"x": x, "y": 500 + 40 * (x + other * gap + r.normal(0, np.where(other, wider, 1)))}
+
+
+def timeouts(r: np.random.Generator) -> dict:
+    d = times(r)
+    deadline = np.quantile(d["y"], r.choice([0.3, 0.8]))
+    return d | {"y": np.minimum(d["y"], deadline), "late": d["y"] > deadline, "deadline": deadline}
+
+
+def in_time(r: np.random.Generator) -> dict:
+    return pd.DataFrame(timeouts(r)).query("not late").to_dict("list")
+
+
+def studies(r: np.random.Generator) -> dict:
+    se = r.choice([1.0, 10, 30], r.integers(4, 15))
+    return {
+        "se": se,
+        "y": r.normal(20, np.hypot(se, r.choice([0, 15]))) + 150 * (se == se.min()) * r.integers(2),
+    }
+
+
+def _of_a_family(name: str, formula: str, family: str, data: Callable) -> None:
+    CASES[name] = lambda r: (formula, data(r), {"family": family})
+
+
+for _name in ("shifted_lognormal", "exgaussian", "gamma", "weibull", "exponential", "skew_normal"):
+    _of_a_family(_name, "y ~ x", _name, times)
+for _name in ("zero_one_inflated_beta", "ordered_beta"):
+    _of_a_family(_name, "y ~ x", _name, sliders)
+for _name in ("sratio", "cratio", "acat"):
+    _of_a_family(_name, "y ~ x", _name, ratings)
+for _name in ("zero_inflated_negbinomial", "hurdle_poisson"):
+    _of_a_family(_name, "y ~ x", _name, counts)
+_of_a_family("wiener", "y | dec(upper) ~ x", "wiener", times)
+_of_a_family("beta", "inside ~ x", "beta", sliders)
+_of_a_family("slider", "y | ends(0, 1) ~ x", "psychometric", sliders)
+_of_a_family("beta_binomial", "y | trials(n) ~ x", "beta_binomial", counts)
+_of_a_family("hurdle_gamma", "amount ~ x", "hurdle_gamma", counts)
+_of_a_family("von_mises", "y ~ x", "von_mises", angles)
+_of_a_family("mixture", "y ~ x", bl.mixture("gaussian", "gaussian"), two_kinds)
+_of_a_family("cens", "y | cens(late) ~ x", "lognormal", timeouts)
+_of_a_family("trunc", "y | trunc(ub = deadline) ~ x", "gaussian", in_time)
+_of_a_family("se", "y | se(se, sigma = TRUE) ~ 1", "student", studies)
+
+
 def judge(searches: bool, job: tuple[str, int], seed: int) -> dict:
     name, number = job
     formula, data, options = CASES[name](np.random.default_rng([number, *name.encode()]))

@@ -18,11 +18,13 @@ from scipy import stats
 
 import bayeslogit as bl
 from bayeslogit.coefficients.parameters import summary_parameters
-from bayeslogit.families import FAMILIES, Family
+from bayeslogit.families import FAMILIES, Family, Form, find_family
+from bayeslogit.families.measurements import DECISION, SLIDER, Angle, Graded
+from bayeslogit.families.mixtures import stick_names
 from bayeslogit.model import CheckedModel, rebuild
 from bayeslogit.model.draws import Draws
 from bayeslogit.model.prior_draws import draw_prior
-from bayeslogit.planning.responses import draw_response
+from bayeslogit.planning.responses import draw_response, with_response
 from bayeslogit.predict.rows import RowPredictions
 from bayeslogit.priors.defaults import PredictorDefaults
 from bayeslogit.priors.distribution import Distribution
@@ -39,7 +41,11 @@ JACOBIAN_TERM = "sum(log(shrinkage))"
 TERMS = " ~ x + (x | s) + (1 | s:half) + (1 | item)"
 # Priors that keep simulated data moderate. Other parameters take their record's.
 PRIORS = dict.fromkeys(("sigma", "beta", "bs"), "lognormal(0, 0.3)")
-PRIORS |= {"shape": "gamma(4, 1)", "ndt": "uniform(0, 0.2)"}
+PRIORS |= {"shape": "gamma(4, 1)", "ndt": "uniform(0, 0.2)", "peak": "lognormal(0, 0.3)"}
+PRIORS |= dict.fromkeys(("phi", "kappa"), "gamma(12, 1)") | {"bias": "beta(8, 8)"}
+PRIORS |= {"cutzero": "normal(-2, 0.5)", "cutone": "normal(1.3, 0.2)"}
+SLIDER_PRIORS = {"sigma": "lognormal(-2.3, 0.3)", "guess": "beta(2, 18)", "lapse": "beta(2, 18)"}
+LIMITS = -1.5, 1.0  # of censoring
 # They hold over the priors of whole classes that `model_of` adds.
 BOUNDS = [
     bl.prior("lognormal(0, 0.3)", "sigma", lb=0.8, ub=1.5),
@@ -51,19 +57,62 @@ BOUNDS = [
 ]
 
 
-def _model(family: Family) -> tuple[list[str], dict[str, Any]]:
+Described = tuple[list[str], dict[str, Any]]  # formulas, and options
+
+
+def _model(family: Family, *additions: str, later: tuple[str, ...] = ()) -> Described:
     """Return a family's model, with a column that can stand in for its response."""
-    response = family.response
+    response, stated = (
+        family.response,
+        PRIORS | (SLIDER_PRIORS if family.response is SLIDER else {}),
+    )
     if response.eta_by_category:
         left = "cbind(bit, other, rest)" if family.has_trials else "choice"
+    elif response.is_continuous:
+        left = "share" if isinstance(response, Graded) else "real"
     else:
-        left = "rating" if response.has_thresholds else "real" if response.is_continuous else "bit"
-    estimated = [one for one in family.auxiliary if one.fixed is None]
-    priors = [bl.prior(PRIORS.get(one.name, one.prior), one.name) for one in estimated]
-    return [f"{left} | trials(n){TERMS}" if family.has_trials else left + TERMS], {"prior": priors}
+        left = "rating" if response.has_thresholds else "bit"
+    additions += ("trials(n)",) * family.has_trials + ("dec(bit)",) * (response is DECISION)
+    additions += ("ends(0, 1)",) * (response is SLIDER)
+    given = {text.split()[0] for text in later} | set(stick_names(len(family.components)))
+    priors = [
+        bl.prior(stated.get(one.name.rstrip("12"), one.prior), one.name)
+        for one in family.auxiliary
+        if one.fixed is None and one.name not in given
+    ]
+    left += f" | {' + '.join(additions)}" if additions else ""
+    return [left + TERMS, *later], {"family": family.name, "prior": priors}
 
 
-MODELS = {family.name: _model(family) for family in FAMILIES} | {
+def _wrapped(name: str, addition: str, form: str) -> Described:
+    return _model(find_family(name, Form(additions=frozenset([form]))), addition)
+
+
+def _mixture(name: str, *later: str) -> Described:
+    shares = frozenset(text.split()[0] for text in later)
+    family = find_family(bl.mixture(name, name), Form(predicted_shares=shares))
+    formulas, options = _model(family, later=later)
+    options["prior"] += [
+        bl.prior(f"normal({c}, 0.5)", "Intercept", dpar=d) for d, c in APART.items()
+    ]
+    return formulas, options
+
+
+APART = {"mu1": -2, "mu2": 2}
+WITH_ZEROS = [f"zero_inflated_{one}" for one in ("poisson", "negbinomial", "binomial", "beta")]
+WITH_ZEROS += [f"hurdle_{one}" for one in ("poisson", "negbinomial", "gamma", "lognormal")]
+WITH_ZEROS += ["zero_inflated_beta_binomial"]
+MODELS = {
+    "slider" if family.response is SLIDER else family.name: _model(family)
+    for family in [*FAMILIES, *map(find_family, WITH_ZEROS)]
+} | {
+    "cens": _wrapped("gaussian", "cens(censored)", "cens"),
+    "trunc": _wrapped("gaussian", "trunc(lb = -2, ub = 3)", "trunc"),
+    "se": _wrapped("student", "se(share, sigma = TRUE)", "se and sigma"),
+    "mixture": _mixture("gaussian"),
+    "mixture with theta2 ~": _mixture("lognormal", "theta2 ~ x + (1 | s)"),
+    "psychometric with a tie": _model(find_family("psychometric"), later=("guess = lapse",)),
+    "wiener with ndt ~": _model(find_family("wiener"), later=("ndt ~ x + (1 | s)",)),
     "binomial": (["bit | trials(n)" + TERMS], {"link": "probit"}),
     "gaussian with sigma ~": (["real" + TERMS, "sigma ~ x + (1 | s)"], {}),
     "cumulative with disc ~": (["rating" + TERMS, "disc ~ 1 + (1 | s)"], {}),
@@ -96,26 +145,31 @@ def model_of(name: str, design: str) -> CheckedModel:
     turn = np.arange(len(d))
     d = d.assign(half=d.item % 2, real=1.0 + turn % 3, bit=turn % 2, rating=1 + turn % 4, n=3)
     d = d.assign(choice=np.array(["a", "b", "c"])[turn % 3], other=1, rest=2 - d.bit)
+    d = d.assign(share=d.real / 4, censored=0)
     formulas, options = MODELS[name]
-    family, priors = name.split()[0], list(options.get("prior", ()))
+    options, priors = {"family": name.split()[0]} | options, list(options.get("prior", ()))
+    # Proportions must not round to an end, nor a mixture's components trade places in one group.
+    family = find_family(options["family"])
+    is_narrow = family.components or isinstance(family.response, Graded | Angle)
+    mild = MILD.moved(0, 0.3) if is_narrow else MILD
     if design == "in years":
-        model = bl.Model(formulas, d, family=family, **options).checked
-        laws = {n: MILD if n in model.main else MILD.moved(0, 0.3) for n in model.predictors}
+        model = bl.Model(formulas, d, **options).checked
+        laws = {n: mild if n in model.main else MILD.moved(0, 0.3) for n in model.predictors}
         milder = {n: PredictorDefaults(law, law, law) for n, law in laws.items()}
         return rebuild(model.recipe, d, replace(model.prior.defaults, predictors=milder))
     if design == "adaptive":
         # Without centring, no prior depends on where the staircases go.
         formulas = ["bit ~ 0 + Intercept + x + (x | s)"]
         priors.append(bl.prior("normal(2, 1)", coef="x"))
-    for dpar in (None, *(formula.split()[0] for formula in formulas[1:])):
+    for dpar in (None, *(formula.split()[0] for formula in formulas[1:] if "~" in formula)):
         classes = {"Intercept", "sd", "b"} - {
             "b" * (dpar == "disc"),
             "Intercept" * (design == "adaptive"),
         }
-        law = MILD.moved(0, 0.3) if dpar else MILD
+        law = MILD.moved(0, 0.3) if dpar else mild
         priors += [bl.prior(str(law), class_, dpar=dpar) for class_ in sorted(classes)]
     with warnings.catch_warnings(action="ignore", category=bl.DataWarning):
-        return bl.Model(formulas, d, family=family, **options | {"prior": priors}).checked
+        return bl.Model(formulas, d, **options | {"prior": priors}).checked
 
 
 def staircases(model: CheckedModel, truth: Draws, rng: np.random.Generator) -> CheckedModel:
@@ -149,6 +203,10 @@ def replicate(drop_jacobian: bool, case: tuple[str, str], seed: int) -> dict[str
     truth = draw_prior(model.spec, rng)
     if case[1] == "adaptive":
         model = staircases(model, truth, rng)
+        y = model.response.y
+    elif "cens" in model.response.known:
+        data = with_response(model.data, model, draw_response(model, truth, rng), LIMITS)
+        model = rebuild(model.recipe, data, model.prior.defaults)
         y = model.response.y
     else:
         y = draw_response(model, truth, rng).astype(float)
@@ -184,7 +242,7 @@ def band_p_values(ranks: pd.DataFrame) -> pd.Series:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help=f"a model or design: {[*MODELS, *DESIGNS]}")
+    parser.add_argument("only", nargs="*", help=f"models and designs: {[*MODELS, *DESIGNS]}")
     parser.add_argument("--replications", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--drop-jacobian", action="store_true", help="show that the check can fail")
@@ -192,7 +250,8 @@ def main() -> None:
     p_values = []
     cases = [(name, design) for design, (_, names) in DESIGNS.items() for name in names]
     for number, case in enumerate(cases):
-        if not set(options.only) <= set(case):
+        asked = (set(options.only) & kind.keys() for kind in (MODELS, DESIGNS))
+        if any(some and own not in some for some, own in zip(asked, case, strict=True)):
             continue
         jobs, seed = [case] * options.replications, 1000 * options.seed + number
         outcome = run_jobs(

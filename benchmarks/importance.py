@@ -7,7 +7,8 @@ otherwise by quadrature, but for the first level's. Modes are found by many clim
 import numpy as np
 from scipy import optimize, special, stats
 
-from bayeslogit.families import Conditional
+from bayeslogit.families import Conditional, find_family
+from bayeslogit.families.links import link_onto
 from bayeslogit.model import CheckedModel
 
 CLIMBS = 40
@@ -25,10 +26,19 @@ class Posterior:
         spec, self.prior = self.spec, model.spec.coefficient_prior
         self.n = len(self.prior.scale)
         self.links = {one.name: one.link for one in spec.family.auxiliary}
+        self.sizes = dict.fromkeys(spec.scalars, 1.0)
+        for one in (one for one in spec.family.auxiliary if one.name in spec.scalars):
+            self.links[one.name] = link_onto(
+                *spec.scalars[one.name].range(*spec.possible_range(one))
+            )
+            if (one.size or one.is_scale) and np.isinf(self.links[one.name].inverse(np.inf)):
+                self.sizes[one.name] = float(spec.scalars[one.name].quantile(np.array(0.5), 0))
         (self.block,) = spec.blocks or (None,)
-        self.is_gaussian = spec.family.name == "gaussian"
+        self.is_gaussian = spec.family is find_family("gaussian")
         y = spec.response.y
-        self.unit = float(np.std(y)) if spec.family.response.is_continuous else 1.0
+        is_measured = spec.family.response.is_continuous and spec.family.to_link_scale
+        linear = spec.family.to_link_scale(y) if is_measured else np.array([-1.0, 1.0])
+        self.unit = float(np.std(linear))
         # Values of 1 in these coordinates are large effects, whatever the columns' units.
         self.basis, start = np.eye(self.n), 0
         for predictor in spec.predictors:
@@ -37,12 +47,16 @@ class Posterior:
             on_axis = np.hstack([lead, predictor.X])[~spec.catch_trials]
             root = np.linalg.qr(on_axis, mode="r") / np.sqrt(len(y))
             root *= np.sign(np.diag(root))[:, None]
-            inverse = np.linalg.inv(root) * (self.unit if predictor.name == "mu" else 1)
+            inverse = np.linalg.inv(root) * (self.unit if predictor.name in model.main else 1)
             self.basis[place, place] = inverse[lead.shape[1] :, lead.shape[1] :]
             if lead.size:
                 self.basis[self.n - len(spec.threshold_priors) :, place] = -inverse[0, 1:]
         self.centre = np.zeros(self.n + len(spec.scalars))
-        self.centre[0] = np.mean(y) / self.unit if spec.family.response.is_continuous else 0
+        for name in model.main:
+            if model.predictors[name].intercept:
+                self.centre[model.prior.located.index(model.coefficient_names(name)[0])] = (
+                    np.mean(linear) / self.unit
+                )
         cuts = len(spec.threshold_priors)
         self.centre[self.n - cuts : self.n] = 4 * (np.arange(cuts) - (cuts - 1) / 2)
         self.size = len(self.centre)
@@ -61,6 +75,8 @@ class Posterior:
         names = [name for one in model.predictors for name in model.coefficient_names(one)]
         named = dict(zip([*names, *model.threshold_names], located.T, strict=True))
         named |= self._scalars(free)
+        if sticks := model.response_model.sticks:
+            named["theta1"] = named.pop(*sticks)
         if self.block is not None:
             (block,), root = model.blocks, self._root(free)[0]
             sds = np.linalg.norm(root, axis=2)
@@ -80,10 +96,7 @@ class Posterior:
 
     def _scalars(self, free: np.ndarray) -> dict[str, np.ndarray]:
         named = zip(self.spec.scalars, free[:, self.n :].T, strict=False)
-        return {
-            name: self.links[name].inverse(values) * (self.unit if name == "sigma" else 1)
-            for name, values in named
-        }
+        return {name: self.links[name].inverse(values) * self.sizes[name] for name, values in named}
 
     def _root(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a root of the block's covariance, and the log of its derivative's determinant."""
@@ -116,11 +129,11 @@ class Posterior:
             else:
                 total -= (df + own.shape[1]) / 2 * np.log1p(own.sum(axis=1) / df)
         cuts = located[:, self.n - len(self.spec.threshold_priors) :]
+        cuts = cuts if self.spec.family.is_cumulative else located @ prior.ordered.T
         total[(np.diff(cuts) <= 0).any(axis=1)] = -np.inf
-        for name, value in self._scalars(free).items():
-            low, high = self.links[name].inverse(np.array([-np.inf, np.inf]))
-            total += self.spec.scalars[name].log_density(value) + np.log(value - low)
-            total += np.log(high - value) if np.isfinite(high) else 0
+        for place, (name, value) in enumerate(self._scalars(free).items(), start=self.n):
+            total += self.spec.scalars[name].log_density(value)
+            total += self.links[name].log_derivative(free[:, place])
         if self.block is None:
             return total
         root, jacobian = self._root(free)
@@ -147,7 +160,14 @@ class Posterior:
         eta = linear.get("mu", np.stack(list(linear.values()), axis=-1))
 
         def density(eta: np.ndarray) -> np.ndarray:
-            at = Conditional(spec.link, eta, others, located[:, start:], spec.response.trials)
+            at = Conditional(
+                spec.link,
+                eta,
+                others,
+                located[:, start:],
+                spec.response.trials,
+                spec.response.known,
+            )
             return spec.family.log_density(spec.response.y, at)
 
         if self.block is None:
