@@ -119,24 +119,39 @@ def names_in(cell):
 
 
 def test_the_manual_lists_every_family_as_its_record_has_it():
-    rows = manual_table("`family`")
-    assert [names_in(row[0])[0] for row in rows] == list(dict.fromkeys(f.name for f in FAMILIES))
-    for name, _, links, others, glm in rows:
-        family = find_family(*names_in(name))
-        assert links.split(" (")[0].split(", ") == [link.name for link in family.links]
-        assert names_in(others) == [one.name for one in family.auxiliary]
-        assert (glm == "yes") == (family.classical is not None)
+    listed = {
+        (*names_in(name), links.split(" (")[0], *names_in(others), glm == "yes")
+        for name, _, links, others, glm in manual_table("`family`")
+    }
+    assert listed == {
+        (
+            family.name,
+            ", ".join(link.name for link in family.links),
+            *(one.name for one in family.auxiliary),
+            family.classical is not None,
+        )
+        for family in FAMILIES
+    }
 
 
 def test_the_manual_lists_every_parameter_as_its_record_has_it():
-    rows = {name: row for row in manual_table("Parameter") for name in names_in(row[0])}
-    parameters = [one for family in FAMILIES for one in family.auxiliary]
-    assert rows.keys() == {one.name for one in parameters}
-    for one in parameters:
-        _, span, _, default = rows[one.name]
-        low, high = one.bounds
-        assert span == (f"above {low:g}" if high == np.inf else f"{low:g} to {high:g}")
-        if one.fixed is not None:
-            assert default == f"fixed at {one.fixed:g}"
-        elif one.prior:
-            assert f"`{one.prior}`" in default
+    def span(low, high):
+        return "any" if low < 0 else f"above {low:g}" if high == np.inf else f"{low:g} to {high:g}"
+
+    def code_in(cell):
+        return "".join(re.findall(r"`(\w+\(.*\))`", cell))
+
+    def plain(prior):
+        return re.sub("[{}]", "", prior or "")
+
+    listed = {
+        (name, bounds, code_in(constant), code_in(level))
+        for names, _, bounds, _, constant, level in manual_table("Parameter")
+        for name in names_in(names)
+    }
+    families = [*FAMILIES, find_family("hurdle_gamma"), find_family("zero_inflated_poisson")]
+    assert listed == {
+        (one.name, span(*one.bounds), plain(one.prior), plain(one.intercept_prior))
+        for family in families
+        for one in family.auxiliary
+    }
