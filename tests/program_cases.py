@@ -152,6 +152,13 @@ CASES = [
     case("choice ~ x + (1|g)", "categorical", None, bl.prior("normal(0, 1)", "sd")),
     case("choice ~ x + w + (1|g)", "categorical"),
     case("cbind(c1, c2, c3) | trials(n) ~ x + (x|i|g) + (1|k)", "multinomial"),
+    case(["I(real / 50) | dec(bit) ~ x + (1|g)", "bias ~ a", "ndt ~ h"], "wiener"),
+    case(
+        "real | cens(bit) ~ x + (1|g)",
+        "mixture(gamma, shifted_lognormal)",
+        None,
+        bl.prior("", ub=1, lb=0),
+    ),
 ]
 
 

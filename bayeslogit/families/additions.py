@@ -20,7 +20,8 @@ def _tails_of(base: Family, addition: str) -> Tails:
     if base.tails is None:
         raise FormulaError(
             f"The {base.name} family does not take {addition}(), which needs a count or a number "
-            "along a line. Drop it, or choose another family."
+            f"along a line{', and components with one range' if base.components else ''}. Drop it, "
+            "or choose another family."
         )
     return base.tails
 

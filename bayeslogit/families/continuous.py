@@ -209,7 +209,7 @@ def _skew_excess(y: np.ndarray, at: Conditional) -> np.ndarray:
 
 def _stan_skew_score(rows: StanRows) -> tuple[str, str]:
     alpha = rows["alpha"]
-    lean = rows.let("lean", f"sqrt(2 / pi()) * {alpha} ./ sqrt(1 + square({alpha}))")
+    lean = rows.let("slant", f"sqrt(2 / pi()) * {alpha} ./ sqrt(1 + square({alpha}))")
     omega = rows.let("omega", f"{rows['sigma']} ./ sqrt(1 - square({lean}))")
     distance = f"({rows.data('y', rows.y)} - {rows.eta}) .* inv({omega})"
     return rows.let("standard", f"{distance} + {lean}"), omega

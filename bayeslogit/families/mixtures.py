@@ -277,8 +277,11 @@ class _Mixture:
             )
 
         (below, stan_below), (above, stan_above) = beyond(True), beyond(False)
-        return replace(
-            own[self.components[0]],
+        first = own[self.components[0]]
+        return Tails(
+            least=first.least,
+            most=first.most,
+            is_discrete=first.is_discrete,
             below=below,
             above=above,
             excess=excess,

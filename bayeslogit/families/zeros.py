@@ -1,7 +1,7 @@
 """Zero inflation and hurdles: each takes a family, and gives one with zeros of its own."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def hurdle(base: Family) -> Family:
 
 
 class _Zeros:
-    """Above zero, the density is the base's times one number, `_log_weight`."""
+    """Above zero, the density is the base's times one number, `log_weight`."""
 
     def __init__(self, base: Family, parameter: str, *, is_hurdle: bool) -> None:
         self.base, self.parameter = base, parameter
@@ -69,7 +69,7 @@ class _Zeros:
     def _base_at_zero(self, at: Conditional) -> np.ndarray:
         return self.base.log_density(np.zeros(()), at)
 
-    def _log_weight(self, at: Conditional) -> np.ndarray:
+    def log_weight(self, at: Conditional) -> np.ndarray:
         with np.errstate(divide="ignore"):
             weight = np.log1p(-at.parameters[self.parameter])
         if self.drops_zeros:
@@ -80,12 +80,12 @@ class _Zeros:
         with np.errstate(divide="ignore"):
             extra = np.log(at.parameters[self.parameter])
         if self.keeps_zeros:
-            return np.logaddexp(extra, self._log_weight(at) + self._base_at_zero(at))
+            return np.logaddexp(extra, self.log_weight(at) + self._base_at_zero(at))
         return extra
 
     def log_density(self, y: np.ndarray, at: Conditional) -> np.ndarray:
         others = self.base.log_density(y if self.has_zeros else np.where(y > 0, y, 0.5), at)
-        return np.where(y == 0, self._log_zero(at), self._log_weight(at) + others)
+        return np.where(y == 0, self._log_zero(at), self.log_weight(at) + others)
 
     def draw(self, rng: np.random.Generator, at: Conditional) -> np.ndarray:
         if self.drops_zeros:
@@ -95,7 +95,7 @@ class _Zeros:
         return np.where(rng.random(y.shape) < at.parameters[self.parameter], 0, y)
 
     def mean(self, at: Conditional) -> np.ndarray:
-        return np.exp(self._log_weight(at)) * self.base.mean(at)
+        return np.exp(self.log_weight(at)) * self.base.mean(at)
 
     def location_and_spread(
         self, y: np.ndarray, weights: np.ndarray, link: Link
@@ -111,7 +111,7 @@ class _Zeros:
     def pooled_by(self, y: np.ndarray, known: Mapping[str, np.ndarray]) -> np.ndarray:
         return np.where(y == 0, -1, self.base.pooled_by(y, known))
 
-    def _stan_weight(self, rows: StanRows) -> str:
+    def stan_weight(self, rows: StanRows) -> str:
         weight = rows.log1m(self.parameter)
         if self.drops_zeros:
             return f"{weight} - log1m_exp({self.base.stan_density(rows.at(np.zeros(())))})"
@@ -120,36 +120,66 @@ class _Zeros:
     def _stan_zero(self, rows: StanRows) -> str:
         extra = rows.log(self.parameter)
         if self.keeps_zeros:
-            from_base = f"{self._stan_weight(rows)} + {self.base.stan_density(rows)}"
+            from_base = f"{self.stan_weight(rows)} + {self.base.stan_density(rows)}"
             return f"log({rows[self.parameter]} + exp({from_base}))"
         return extra
 
     def stan(self, rows: StanRows) -> str:
         def above(some: StanRows) -> str:
-            return f"{self._stan_weight(some)} + {self.base.stan_density(some)}"
+            return f"{self.stan_weight(some)} + {self.base.stan_density(some)}"
 
         return rows.by_case([(rows.y == 0, self._stan_zero), (rows.y > 0, above)])
 
     def tails(self, base: Tails) -> Tails:
         def above(y: np.ndarray, at: Conditional) -> np.ndarray:
-            return self._log_weight(at) + base.above(y, at)
+            return self.log_weight(at) + base.above(y, at)
 
         def excess(y: np.ndarray, at: Conditional) -> np.ndarray:
-            weight, mean = np.exp(self._log_weight(at)), self.base.mean(at)
+            weight, mean = np.exp(self.log_weight(at)), self.base.mean(at)
             return weight * (base.excess(y, at) + (1 - weight) * mean * np.exp(base.above(y, at)))
 
         def stan_above(rows: StanRows) -> str:
             inside = (rows.y > 0) | self.has_zeros
             beyond = rows.by_case([(inside, base.stan_above), (~inside, lambda some: "0")])
-            return f"({self._stan_weight(rows)} + {beyond})"
+            return f"({self.stan_weight(rows)} + {beyond})"
 
-        return replace(
-            base,
+        return _ZeroTails(
+            zeros=self,
+            base=base,
+            least=base.least,
+            most=base.most,
+            is_discrete=base.is_discrete,
             below=lambda y, at: log_difference(np.zeros(()), above(y, at)),
             above=above,
             excess=excess,
             stan_below=lambda rows: f"log1m_exp({stan_above(rows)})",
             stan_above=stan_above,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ZeroTails(Tails):
+    """A range above zero is read from the base, since the zeros would swamp a small mass there."""
+
+    zeros: _Zeros
+    base: Tails
+
+    def log_between(self, low: np.ndarray, high: np.ndarray, at: Conditional) -> np.ndarray:
+        beyond = self.zeros.log_weight(at) + self.base.log_between(low, high, at)
+        return np.where(low >= 0, beyond, super().log_between(np.array(-np.inf), high, at))
+
+    def stan_between(self, rows: StanRows, low: np.ndarray, high: np.ndarray) -> str:
+        low, high = np.broadcast_to(low, rows.y.shape), np.broadcast_to(high, rows.y.shape)
+        start = np.where((low > 0) | (self.is_discrete & (low == 0)), low, -np.inf)
+
+        def of(tails: Tails, some: StanRows) -> str:
+            return Tails.stan_between(tails, some, some.known["start"], some.known["end"])
+
+        return replace(rows, known={**rows.known, "start": start, "end": high}).by_case(
+            [
+                (low >= 0, lambda some: f"{self.zeros.stan_weight(some)} + {of(self.base, some)}"),
+                (low < 0, lambda some: of(self, some)),
+            ]
         )
 
 

@@ -36,14 +36,14 @@ class Bend:
             special.expit(below + lead) * special.expit(above - lead) * -np.expm1(-below - above)
         )
         centre = f"({number(self.centre)})"
-        yield f"real y_{j} = ({free} - {centre}) / {number(self.width * slope)} + ({number(lead)});"
+        yield f"real reach_{j} = ({free} - {centre}) / {number(self.width * slope)} + ({number(lead)});"
         # In widths: how far it is inside each end.
         over, under, jacobian = f"over_{j}", f"under_{j}", [number(-np.log(slope))]
         if has_low:
-            yield f"real {over} = y_{j} + ({centre} - {low}) / {width};"
+            yield f"real {over} = reach_{j} + ({centre} - {low}) / {width};"
             jacobian.append(f"log_inv_logit({over})")
         if has_high:
-            yield f"real {under} = ({high} - {centre}) / {width} - y_{j};"
+            yield f"real {under} = ({high} - {centre}) / {width} - reach_{j};"
             jacobian.append(f"log_inv_logit({under})")
         if has_low and has_high:
             jacobian.append(f"log1m_exp(({low} - {high}) / {width})")
@@ -52,7 +52,7 @@ class Bend:
             f" - log1p_exp(-{under})" * int(has_high),
         )
         if min(below, above) > _FAR:
-            yield f"{bent} = {centre} + {width} * (y_{j}{raised}{lowered});"
+            yield f"{bent} = {centre} + {width} * (reach_{j}{raised}{lowered});"
         elif below < above:
             yield f"{bent} = {low} + {width} * (log1p_exp({over}){lowered});"
         else:

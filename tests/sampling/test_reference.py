@@ -20,6 +20,7 @@ CHOSEN = [
     *SAMPLED,
     find("'disc ~ 1']"),
     find("(w|g)"),
+    *map(find, ("wiener-identity", "dec(bit)", "cens(bit)", "von_mises")),
     case(["real ~ x + (x * factor(k) + a * w + h|g)", "sigma ~ a"], "gaussian"),
     case(["real ~ x", "sigma ~ a"], "student"),
     case(["real ~ x", "nu ~ a"], "student"),
