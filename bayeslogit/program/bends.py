@@ -36,7 +36,8 @@ class Bend:
             special.expit(below + lead) * special.expit(above - lead) * -np.expm1(-below - above)
         )
         centre = f"({number(self.centre)})"
-        yield f"real reach_{j} = ({free} - {centre}) / {number(self.width * slope)} + ({number(lead)});"
+        step = number(self.width * slope)
+        yield f"real reach_{j} = ({free} - {centre}) / {step} + ({number(lead)});"
         # In widths: how far it is inside each end.
         over, under, jacobian = f"over_{j}", f"under_{j}", [number(-np.log(slope))]
         if has_low:
