@@ -152,13 +152,10 @@ CASES = [
     case("choice ~ x + (1|g)", "categorical", None, bl.prior("normal(0, 1)", "sd")),
     case("choice ~ x + w + (1|g)", "categorical"),
     case("cbind(c1, c2, c3) | trials(n) ~ x + (x|i|g) + (1|k)", "multinomial"),
-    case(["I(real / 50) | dec(bit) ~ x + (1|g)", "bias ~ a", "ndt ~ h"], "wiener"),
-    case(
-        "real | cens(bit) ~ x + (1|g)",
-        "mixture(gamma, shifted_lognormal)",
-        None,
-        bl.prior("", ub=1, lb=0),
-    ),
+    case("I(real / 50) | dec(bit) ~ 1", "wiener"),
+    case(["I(real / 50) | dec(h) ~ 1", "bias ~ a"], "wiener"),
+    case("real | cens(bit) ~ 1", "mixture(gamma, lognormal)"),
+    case("I(real / 50) ~ x + (1|g)", "von_mises", None, bl.prior("", lb=0, ub=1)),
 ]
 
 

@@ -71,7 +71,9 @@ def _writer(
         y = outcome.observed(model.response)
         counted = weights * (y > 0) if model.family.atoms and y.any() else weights
         median, spread = median_and_sd(y, counted)
-        sizes = {"least": least_time(y[weights > 0]), "median": median or 1.0, "spread": spread}
+        least = model.response.earliest
+        least = least if np.isfinite(least) else least_time(y[weights > 0])
+        sizes = {"least": least, "median": median or 1.0, "spread": spread}
 
     def written(one: FamilyParameter) -> FamilyParameter:
         texts = (

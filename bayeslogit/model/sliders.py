@@ -34,7 +34,7 @@ def with_ends(formulas: Formulas, ends: Sequence[float]) -> Formulas:
 def find_ends(formulas: Formulas, frame: pd.DataFrame) -> tuple[Ends | None, list[str]]:
     """Return the ends of a response that has several steps, and a warning if they are a guess."""
     additions, (node, *others) = formulas.additions, formulas.response
-    if others or {"trials", "low"} & additions.keys():
+    if others or {"trials", "low", "weights"} & additions.keys():  # Weighted shares are R's counts.
         return None, []
     table = frames.read_columns(frame, names_in(node))
     kept = ~np.logical_or.reduce([np.zeros(len(frame), bool), *frames.missing_rows(table).values()])
@@ -49,8 +49,7 @@ def find_ends(formulas: Formulas, frame: pd.DataFrame) -> tuple[Ends | None, lis
     if len(seen) < _FEWEST_VALUES or not np.isfinite(seen).all():
         return None, []
     is_whole = is_count(np.abs(seen)).all()
-    # Two outcomes with codes for neither, and shares with weights, which are R's counts.
-    if (is_whole and np.isin(y, (0, 1)).mean() > 0.9) or ("weights" in additions and seen[-1] <= 1):
+    if is_whole and np.isin(y, (0, 1)).mean() > 0.9:  # Two outcomes, with codes for neither.
         return None, []
     if is_whole and len(seen) <= _LONGEST_RATING and (seen % 5).any():
         ordered_categories(name, as_labels(y))  # It refuses a missing-value code.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayeslogit.families import Family, FamilyParameter, Link
+from bayeslogit.families.additions import EXACT, INTERVAL, RIGHT
 from bayeslogit.model.coefficient_prior import CoefficientPrior
 from bayeslogit.priors.distribution import Distribution
 from bayeslogit.terms import Encoded, GroupEffects
@@ -29,8 +30,10 @@ class Response:
 
     @property
     def earliest(self) -> float:
-        """The least time above zero. One that was censored upwards may have been any later."""
-        times = np.abs(self.y[(self.frequencies > 0) & (self.known.get("cens", 0) <= 0)])
+        """The least time above zero by which a response had surely come."""
+        cens = self.known.get("cens", EXACT)
+        times = np.where(cens == INTERVAL, self.known.get("y2", 0), np.abs(self.y))
+        times = times[(self.frequencies > 0) & (cens != RIGHT)]
         return float(times[times > 0].min(initial=np.inf))
 
 

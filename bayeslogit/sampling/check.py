@@ -4,6 +4,7 @@ This also checks the densities that cross-validation uses. The Jacobian is the p
 tests check that.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
@@ -24,10 +25,14 @@ _GRADIENT_TOLERANCE = 1e-4
 
 def check_engine(engine: Engine, dimension: int, model: CheckedModel, unknowns: Unknowns) -> None:
     rng = np.random.default_rng(0)
-    points, densities, gradients = _finite_points(engine, dimension, rng)
-    step = rng.choice([-_STEP, _STEP], dimension)
-
     both = partial(both_densities, engine, model, unknowns)
+
+    def is_possible(point: np.ndarray) -> bool:
+        """Stan gives a response before every component's delay a tiny density, and not zero."""
+        return not model.family.components or both(point[None])[1, 0] != -np.inf
+
+    points, densities, gradients = _finite_points(engine, dimension, rng, is_possible)
+    step = rng.choice([-_STEP, _STEP], dimension)
 
     @cache
     def rounding() -> float:
@@ -56,7 +61,7 @@ def _mismatch(what: str) -> SamplerError:
 
 
 def _finite_points(
-    engine: Engine, dimension: int, rng: np.random.Generator
+    engine: Engine, dimension: int, rng: np.random.Generator, is_possible: Callable
 ) -> tuple[np.ndarray, ...]:
     """Return points near the pre-fit's centre, with the log density and gradient at each."""
     found = []
@@ -64,7 +69,7 @@ def _finite_points(
         point = scale * rng.standard_normal(dimension)
         with suppress(SamplerError):
             density, gradient = engine.log_density(point)
-            if np.isfinite(density) and np.isfinite(gradient).all():
+            if np.isfinite(density) and np.isfinite(gradient).all() and is_possible(point):
                 found.append((point, density, gradient))
         if len(found) == _POINTS:
             return tuple(map(np.array, zip(*found, strict=True)))

@@ -180,3 +180,9 @@ def test_brmss_defaults_for_a_mixture():
         **{f"sigma{k}": WIDE for k in (1, 2)},
         **{f"theta{k}": "dirichlet(1)" for k in (1, 2)},
     }
+
+
+def test_only_a_time_by_which_a_response_had_come_bounds_the_delay():
+    d = pd.DataFrame({"rt": [50, 100, 400, 500], "upper": 350, "c": [1, 2, 0, 0]})
+    model = bl.Model("rt | cens(c, upper) ~ 1", d, family="shifted_lognormal")
+    assert model.priors.prior["ndt"] == "uniform(0, 350)"

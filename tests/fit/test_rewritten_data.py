@@ -72,7 +72,8 @@ def derived(fit, pictures):
     plots = [lambda: fit.plot_effects("x", "z"), lambda: fit.plot_effects("f", "code")]
     found = []
     if bayesian:
-        tables += [fit.means("g"), fit.banova(), *([fit.r2()] if response.is_ordered else [])]
+        tables += [fit.means("g"), fit.banova()]
+        tables += [fit.r2()] if response.is_ordered and not response.is_circular else []
         found += [[one.elpd, one.se, one.p] for one in (fit.loo(), fit.waic())]
         plots.append(fit.check)
     if response.has_categories:

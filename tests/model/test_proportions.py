@@ -31,6 +31,10 @@ LEFT += ["p | trials(n)", "whole | trials(n)", "percent | trials(n) + weights(w)
 )
 def test_proportions_are_turned_into_their_counts(left, call, family):
     model, message = said(call, f"{left} ~ x", DATA, family=family)
+    if family == "psychometric" and left in LEFT[:3]:  # Without trials, they may be a slider's.
+        assert "taken as a rating or slider" in message
+        assert "give trials() instead" in message
+        return
     assert model is None
     assert (
         "proportions" if left[0] in "kc" or left.split()[0] == "p" else "percentages"

@@ -218,7 +218,6 @@ def slope_fit(slope):
         (prior("gamma(2, 4)"), stats.gamma(2, scale=0.25), 0, np.inf),
         (prior("logistic(0.3, 0.1)"), stats.logistic(0.3, 0.1), -9, np.inf),
     ],
-    ids=str,
 )
 def test_a_slopes_posterior_and_bayes_factor_match_quadrature(stated, law, low, high):
     fit, (log_factor, mean) = slope_fit(stated), slope_evidence(law, low, high)

@@ -42,6 +42,8 @@ def typical(unknowns: Unknowns, parameter: FamilyParameter) -> np.ndarray:
     size = unknowns.unit**parameter.is_scale
     if parameter.size:
         size = parameter.size(family.response.observed(response)[response.frequencies > 0]) or 1.0
+    if parameter.is_delay:
+        size = min(size, response.earliest)
     (low, high), value = parameter.bounds, parameter.typical * size
     return np.array(value) if low < value < high else parameter.link.inverse(np.zeros(()))
 
