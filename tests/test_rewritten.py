@@ -11,7 +11,7 @@ import pytest
 import bayeslogit as bl
 from bayeslogit.assess.diagnostics import convergence
 from bayeslogit.families import Family, Form, find_family
-from bayeslogit.families.measurements import Angle, Graded
+from bayeslogit.families.measurements import SLIDER, Angle, Graded
 from tests.family_entries import BRIEF, BY_NAME, ENTRIES, WITH_ZEROS, entry_of, twin
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslogit.errors.BayesLogitWarning")
@@ -62,8 +62,12 @@ class Analysis:
 
 def random_analysis(entry, rng):
     family, simulate = entry.family, entry.simulate
-    # Repeats of a few rows that the effects could fit exactly would leave Student's t no posterior.
-    n = 90 if family.degrees_of_freedom else 30
+    # Repeats of a few rows that the effects could fit exactly would leave Student's t no posterior,
+    # and a slider or an ex-Gaussian no normal noise.
+    is_pointed = (
+        family.degrees_of_freedom or family.response is SLIDER or family.name == "exgaussian"
+    )
+    n = 90 if is_pointed else 30
     cells = pd.DataFrame(
         {
             "x": rng.choice([-2.0, -1, 0, 0.5, 3], n),

@@ -96,8 +96,9 @@ def _numbered(parameter: FamilyParameter, k: int) -> FamilyParameter:
     own = replace(
         parameter, name=f"{parameter.name}{k + 1}", component=k, is_degrees_of_freedom=False
     )
-    if parameter.prior is None:  # Each component starts on a part of the responses.
-        return replace(own, typical=parameter.typical / 2)
+    if parameter.prior is None:
+        # Each starts on a part of the responses, and must not shrink onto a few equal ones.
+        return replace(own, typical=parameter.typical / 2, shuns_zero=True)
     if not parameter.is_delay:
         return own
     # Another component can account for an early response, so none bounds this one's delay.

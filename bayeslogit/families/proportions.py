@@ -15,6 +15,9 @@ def _rounded(share: Node, trials: str, whole: int) -> str:
     return f"round({operand(share)} * {trials}{'' if whole == 1 else ' / 100'})"
 
 
+_WITHOUT_TRIALS = "use bl.brm with family='ordered_beta', or else 'gaussian'"
+
+
 def refuse_uncounted(left: LeftSide, evaluator: Evaluator, success: object) -> None:
     """Refuse proportions without trials, even two, which could pass for the labels of outcomes."""
     y = evaluator.values(left.nodes[0])
@@ -55,7 +58,8 @@ def refuse_proportions(left: LeftSide, y: np.ndarray, sizes: np.ndarray | None) 
     if left.weights is not None and left.weights is not given:
         counted += f" + weights({left.weights.place.text})"
     if given is None:
-        caution = ", where n is each row's trials. If there were none, choose family='gaussian'"
+        other = "add ends(low, high)" if left.family_name == "psychometric" else _WITHOUT_TRIALS
+        caution = f", where n is each row's trials. If there were none, {other}"
     else:
         caution = "" if sized else f". First check {n}: some are not a whole number of its trials"
     raise DataError(

@@ -32,9 +32,8 @@ class FamilyParameter:
     other_starts: tuple[float, ...] = ()  # where it may have other modes
     prior: str | None = None  # The default when constant. None: scaled by the response's spread.
     intercept_prior: str | None = None  # The default with a formula. None: as for `prior`.
-    sd_prior: str | None = (
-        None  # The scaled default for its SDs over groups, if not as an effect's.
-    )
+    sd_prior: str | None = None  # The scaled default of its group SDs, if not an effect's.
+    shuns_zero: bool = False  # Without a `prior`, its scaled default has no mass near zero.
     # brms's two defaults, if they are others. A text may use the response's {least} value, its
     # {median} and its {spread}.
     brms_priors: tuple[str, str] | None = None

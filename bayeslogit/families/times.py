@@ -156,7 +156,12 @@ def _exgaussian_excess(y: np.ndarray, at: Conditional) -> np.ndarray:
 EXGAUSSIAN = Family(
     name="exgaussian",
     response=REAL,
-    parameters=(MU, replace(SIGMA, is_scale=False, typical=0.7, size=np.std), TAIL),
+    # As sigma nears zero, every early response becomes a wall.
+    parameters=(
+        MU,
+        replace(SIGMA, is_scale=False, typical=0.7, size=np.std, shuns_zero=True),
+        TAIL,
+    ),
     log_density=lambda y, at: _delayed(y, at) - np.log(at.parameters["beta"]),
     draw=lambda rng, at: (
         rng.normal(at.eta, at.parameters["sigma"])

@@ -28,8 +28,7 @@ def choose_defaults(model: CheckedModel, default_priors: str) -> defaults.Defaul
     for one in map(written, suited_parameters(model)):
         main, spread = mains[one.component or 0]
         scalars[one.name] = defaults.constant_default(one, main)
-        if is_scaled and one.component is not None and one.prior is None:
-            # With mass near zero, a component could shrink onto a few equal responses.
+        if is_scaled and one.shuns_zero:
             scalars[one.name] = Distribution("lognormal", (float(np.log(spread / 2)), 1.0))
         if one.name in model.predictors:
             predictors[one.name] = (
