@@ -35,7 +35,7 @@ def log_integral(log_density, start, points=256):
     ]
     root = np.linalg.cholesky(np.linalg.inv(np.array(curvature) / 4e-6))
     law, logs = stats.t(6), []
-    for seed in range(65):
+    for seed in range(97):
         if len(logs) >= 6 and stats.sem(logs) < 0.007:
             break
         noise = law.ppf(stats.qmc.Sobol(len(mode), seed=seed).random(points))

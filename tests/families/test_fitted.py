@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import bayeslogit as bl
+from bayeslogit.sampling.sampler import prepare
 from tests.handmade import frame, made_up_fit
 from tests.sampling.test_posteriors import assert_mean
 
@@ -172,3 +173,13 @@ def test_held_out_rows_keep_their_censoring():
         assert_allclose(
             rows.elpd, np.where(own.late, law.logsf(own.rt), law.logpdf(own.rt)), atol=0.07
         )
+
+
+def test_the_pre_fit_settles_when_well_measured_effects_are_highly_correlated():
+    rng, g, x = np.random.default_rng(0), np.arange(4000) % 20, np.arange(4000) // 20 % 2 - 0.5
+    level = rng.normal(size=20)
+    slope = -0.4 * level + rng.normal(0, 0.1, 20)
+    d = pd.DataFrame({"g": g, "x": x, "y": level[g] + slope[g] * x + rng.normal(0, 0.5, 4000)})
+    found = prepare(bl.Model("y ~ x + (x | g)", d).checked.spec, False)[0].best.spreads[0]
+    # An SD of 20 values is known to a sixth of itself, and the swings were threefold.
+    assert_allclose(found.log_sd, np.log([level.std(), slope.std()]), atol=0.33)

@@ -148,7 +148,12 @@ class Spread:
         outwards = np.diag(seen @ self.precision)
         slope, stiffness = self._from_prior
         slope = slope + self._rate * (outwards - determined)
-        step = slope / (self._rate**2 * (np.abs(outwards) + determined) + stiffness)
+        # A correlation makes the ratio of two SDs stiffer than either, and it would swing.
+        ties = np.maximum(-seen * self.precision, 0)
+        from_data = np.diag(np.abs(outwards) + determined + ties.sum(axis=1)) - ties
+        step = np.linalg.solve(
+            np.outer(self._rate, self._rate) * from_data + np.diag(stiffness), slope
+        )
         is_held = [ends != (0, np.inf) for ends in self.component.sd_ranges]
         cor, excess = self.cor, np.maximum(outwards - determined, 0) * is_held
         if self.is_correlated:
