@@ -126,25 +126,36 @@ SHIFTED_LOGNORMAL = Family(
 
 
 # The ex-Gaussian: a normal plus an exponential with the mean `beta`. Together they average `mu`.
+_LEAST_TAIL = 1e-5  # of sigma. Below it the density would lose its digits, and is normal anyway.
+
+
+def _tail(at: Conditional) -> np.ndarray:
+    return np.hypot(at.parameters["beta"], _LEAST_TAIL * at.parameters["sigma"])
+
+
+def _stan_tail(rows: StanRows) -> str:
+    return rows.let(
+        "slow", f"sqrt(square({rows['beta']}) + square({_LEAST_TAIL} * {rows['sigma']}))"
+    )
 
 
 def _normal_part(y: np.ndarray, at: Conditional) -> np.ndarray:
-    return (y - at.eta + at.parameters["beta"]) / at.parameters["sigma"]
+    return (y - at.eta + _tail(at)) / at.parameters["sigma"]
 
 
 def _delayed(y: np.ndarray, at: Conditional) -> np.ndarray:
     """Return the log chance that the exponential carries a response past y."""
-    z, ratio = _normal_part(y, at), at.parameters["sigma"] / at.parameters["beta"]
+    z, ratio = _normal_part(y, at), at.parameters["sigma"] / _tail(at)
     return ratio * (ratio / 2 - z) + special.log_ndtr(z - ratio)
 
 
 def _stan_normal_part(rows: StanRows) -> str:
-    distance = f"{rows.data('y', rows.y)} - {rows.eta} + {rows['beta']}"
+    distance = f"{rows.data('y', rows.y)} - {rows.eta} + {_stan_tail(rows)}"
     return rows.let("standard", f"({distance}) .* inv({rows['sigma']})")
 
 
 def _stan_delayed(rows: StanRows) -> str:
-    z, ratio = _stan_normal_part(rows), rows.let("ratio", f"{rows['sigma']} ./ {rows['beta']}")
+    z, ratio = _stan_normal_part(rows), rows.let("ratio", f"{rows['sigma']} ./ {_stan_tail(rows)}")
     return rows.let("delayed", f"{ratio} .* ({ratio} / 2 - {z}) + log_Phis({z} - {ratio})")
 
 
@@ -162,14 +173,14 @@ EXGAUSSIAN = Family(
         replace(SIGMA, is_scale=False, typical=0.7, size=np.std, shuns_zero=True),
         TAIL,
     ),
-    log_density=lambda y, at: _delayed(y, at) - np.log(at.parameters["beta"]),
+    log_density=lambda y, at: _delayed(y, at) - np.log(_tail(at)),
     draw=lambda rng, at: (
         rng.normal(at.eta, at.parameters["sigma"])
         + at.parameters["beta"] * (rng.standard_exponential(at.eta.shape) - 1)
     ),
     mean=lambda at: at.eta,
     to_link_scale=np.asarray,
-    stan=lambda rows: f"{_stan_delayed(rows)} - {rows.log('beta')}",
+    stan=lambda rows: f"{_stan_delayed(rows)} - log({_stan_tail(rows)})",
     tails=Tails(
         below=lambda y, at: log_difference(special.log_ndtr(_normal_part(y, at)), _delayed(y, at)),
         above=lambda y, at: np.logaddexp(special.log_ndtr(-_normal_part(y, at)), _delayed(y, at)),

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayeslogit as bl
+from bayeslogit.families import Conditional, find_family
 from tests.handmade import frame
 
 D = frame()
@@ -186,3 +187,11 @@ def test_only_a_time_by_which_a_response_had_come_bounds_the_delay():
     d = pd.DataFrame({"rt": [50, 100, 400, 500], "upper": 350, "c": [1, 2, 0, 0]})
     model = bl.Model("rt | cens(c, upper) ~ 1", d, family="shifted_lognormal")
     assert model.priors.prior["ndt"] == "uniform(0, 350)"
+
+
+def test_an_exgaussian_without_a_tail_is_normal():
+    family, y = find_family("exgaussian"), np.array([-1.0, 0.3, 2.0])
+    at = Conditional(
+        family.links[0], np.zeros(3), {"sigma": np.array(1.0), "beta": np.array(1e-20)}
+    )
+    assert_allclose(family.log_density(y, at), stats.norm.logpdf(y), atol=1e-5)
