@@ -180,8 +180,12 @@ def stan_shapes(rows: StanRows) -> tuple[str, str]:
     return first, rows.let("second_shape", f"(1 - {rows['mu']}) .* {rows['phi']}")
 
 
+_LARGEST_PHI = 1e9  # Beyond it the density would lose its digits, and is binomial anyway.
+
+
 def _beta_binomial_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
-    (a, b), phi, trials = beta_shapes(at), at.parameters["phi"], at.trial_counts
+    phi = at.parameters["phi"] / np.hypot(1, at.parameters["phi"] / _LARGEST_PHI)
+    (a, b), trials = beta_shapes(replace(at, parameters={"phi": phi})), at.trial_counts
     rises = [
         special.gammaln(x + n) - special.gammaln(x)
         for x, n in ((a, y), (b, trials - y), (phi, trials))
@@ -190,6 +194,8 @@ def _beta_binomial_log_density(y: np.ndarray, at: Conditional) -> np.ndarray:
 
 
 def _stan_beta_binomial(rows: StanRows) -> str:
+    held = f"inv(sqrt(inv(square({rows['phi']})) + {_LARGEST_PHI**-2:.0e}))"
+    rows = rows.with_value("phi", rows.let("held_phi", held))
     hits, trials = rows.y, rows.known["trials"]
     counts = rows.data("hits", hits), rows.data("misses", trials - hits)
     rises = [

@@ -195,3 +195,9 @@ def test_an_exgaussian_without_a_tail_is_normal():
         family.links[0], np.zeros(3), {"sigma": np.array(1.0), "beta": np.array(1e-20)}
     )
     assert_allclose(family.log_density(y, at), stats.norm.logpdf(y), atol=1e-5)
+
+
+def test_a_beta_binomial_without_overdispersion_is_binomial():
+    family, y = find_family("beta_binomial"), np.array([0, 3, 7])
+    at = Conditional(family.links[0], np.zeros(3), {"phi": np.array(1e18)}, trials=np.full(3, 7))
+    assert_allclose(family.log_density(y, at), stats.binom.logpmf(y, 7, 0.5), atol=1e-4)
