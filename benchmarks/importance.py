@@ -38,7 +38,7 @@ class Posterior:
         y = spec.response.y
         is_measured = spec.family.response.is_continuous and spec.family.to_link_scale
         linear = spec.family.to_link_scale(y) if is_measured else np.array([-1.0, 1.0])
-        self.unit = float(np.std(linear))
+        self.unit = float(np.std(linear)) or 1.0
         # Values of 1 in these coordinates are large effects, whatever the columns' units.
         self.basis, start = np.eye(self.n), 0
         for predictor in spec.predictors:
