@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 import bayeslogit as bl
-from bayeslogit.assess.dispersion import cautions
+from bayeslogit.assess.cautions import cautions
 from bayeslogit.model.draws import Draws
 
 

@@ -30,5 +30,6 @@ def test_links():
 
 def test_priors():
     x, priors = np.array([0.05, 0.7]), [read_distribution(text) for text in SCIPY]
+    priors = [prior for prior in priors if prior.stan]  # A uniform one adds only a constant.
     found = evaluated([prior.stan.replace("(", "_lpdf(q[1] | ") for prior in priors], x)
     assert_allclose(found, [prior.log_density(x) for prior in priors])
