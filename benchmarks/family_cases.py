@@ -123,7 +123,7 @@ _CASES = (
     _case("zero_inflated_beta", ERROR, lambda: _errors().query("error < 1")),
     *(_case(f"hurdle_{name}", [ERROR, "hu ~ task"], _errors) for name in ("gamma", "lognormal")),
     _case(bl.mixture("lognormal", "lognormal"),
-          ["IKI ~ 1", "theta2 ~ Lang"], lambda: keystrokes()[::2],
+          ["IKI ~ 1", "theta2 ~ Lang"], lambda: keystrokes()[::10],
           "mixture"),
     _case("lognormal", "rt | cens(late) ~ c + (c|subj)", _with_a_deadline, "cens"),
     _case("lognormal", "rt | trunc(lb = 0.35, ub = 1) ~ c + (c|subj)",
