@@ -99,7 +99,7 @@ def test_its_response_and_parameters_are_checked():
         bl.Model("y ~ x", D, family="waiting")
     with pytest.raises(bl.FormulaError, match="alpha = 0 is out of range"):
         bl.Model(["rt ~ x", "alpha = 0"], D, family="waiting")
-    with pytest.raises(bl.PriorError, match="alpha"):
+    with pytest.raises(bl.PriorError, match="ranges from 0 to inf"):
         bl.Model("rt ~ x", D, family="waiting", prior=bl.prior("uniform(-2, -1)", "alpha"))
 
 

@@ -139,10 +139,10 @@ def test_the_manual_lists_every_parameter_as_its_record_has_it():
         return "any" if low < 0 else f"above {low:g}" if high == np.inf else f"{low:g} to {high:g}"
 
     def code_in(cell):
-        return "".join(re.findall(r"`(\w+\(.*\))`", cell))
+        return cell if "fixed" in cell else "".join(re.findall(r"`(\w+\(.*\))`", cell))
 
-    def plain(prior):
-        return re.sub("[{}]", "", prior or "")
+    def plain(prior, fixed=None):
+        return re.sub("[{}]", "", prior or "") if fixed is None else f"fixed at {fixed:g}"
 
     listed = {
         (name, bounds, code_in(constant), code_in(level))
@@ -151,7 +151,7 @@ def test_the_manual_lists_every_parameter_as_its_record_has_it():
     }
     families = [*FAMILIES, find_family("hurdle_gamma"), find_family("zero_inflated_poisson")]
     assert listed == {
-        (one.name, span(*one.bounds), plain(one.prior), plain(one.intercept_prior))
+        (one.name, span(*one.bounds), plain(one.prior, one.fixed), plain(one.intercept_prior))
         for family in families
         for one in family.auxiliary
     }

@@ -121,10 +121,8 @@ def test_repeated_rows_are_summarised_as_if_each_were_worked_out(family):
     )
     assert len(set(fit.predictions().alike())) < len(D)
     for result in (fit.predict(), fit.predict(kind="response"), fit.residuals()):
-        same(
-            result.table["mean"],
-            result.derive(result.values, result.labels, period=result.period).table["mean"],
-        )
+        direction = np.angle(np.exp(1j * result.values).sum(axis=0))
+        same(result.table["mean"], direction if result.period else result.values.mean(axis=0))
     predictions = fit.predictions()
     same(
         elpd.by_row(predictions, np.transpose).T,
