@@ -19,7 +19,6 @@ from bayeslogit.model.draws import Draws
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.named import predicting_columns
 from bayeslogit.predict.observed import Units
-from bayeslogit.predict.quantities import censored_rows
 from bayeslogit.predict.rows import RowPredictions
 from bayeslogit.results.heading import success_label
 from bayeslogit.util.messages import listing
@@ -109,7 +108,7 @@ def check(fit: Any, ax: Any = None) -> Any:
             simulated = draw_categories(rng, _log_probabilities(model, at))
         else:
             simulated = family.draw(rng, at)
-    if censored_rows(model.response)[trials.row].any():
+    if model.response.is_censored[trials.row].any():
         masses = turnbull(*_ranges(model, y, at), weights)
         return plots.plot_distributions(*masses, simulated, weights, **look)
     both = np.concatenate([y[None], simulated])

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayeslogit.families.mixtures import share_names
+from bayeslogit.families.mixtures import share_names, stick_names
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.rows import RowPredictions
 from bayeslogit.terms.term import pooled
@@ -41,10 +41,10 @@ def _merged(fit: Fitted) -> Iterator[str]:
 def _empty(predictions: RowPredictions) -> Iterator[str]:
     model = predictions.checked
     family, weights = model.family, model.response.weights
+    if any(name in model.fixed for name in stick_names(len(family.components))):
+        return
     rows = np.unique(np.linspace(0, len(predictions) - 1, _MOST_ROWS).astype(int))
     at, count = predictions.at(rows), len(predictions) if weights is None else weights.sum()
-    if any(name.startswith("stick") for name in model.fixed):
-        return
     for number, name in enumerate(share_names(len(family.components)), start=1):
         shares = np.broadcast_to(family.derived[name](at), at.eta.shape[:2]).mean(axis=1)
         low, high = np.quantile(shares, [0.025, 0.975])

@@ -125,8 +125,8 @@ def scores_of(fit: Fitted, units: Units) -> Scores:
     model, zeros = fit.checked, np.zeros(len(units), dtype=int)
     predictors = model.data[predicting_columns(model)]
     family, response = model.family, model.response
-    is_censored = response.known.get("cens", np.zeros(len(response.y)))[units.row] != 0
-    is_chance = is_censored | (np.isin(units.y, family.atoms) if family.atoms else False)
+    is_atom = np.isin(units.y, family.atoms) if family.atoms else False
+    is_chance = response.is_censored[units.row] | is_atom
     categories = response.categories if family.response.has_categories else ()
     return Scores(units, zeros, zeros, predictors, categories, float(units.weight @ is_chance))
 

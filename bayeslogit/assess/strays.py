@@ -18,7 +18,7 @@ def cautions(predictions: RowPredictions) -> list[str]:
     delay = next((one.name for one in family.auxiliary if one.is_delay), None)
     if delay is None or delay in model.fixed:
         return []
-    is_timed = (response.frequencies > 0) & (response.y != 0) & (response.known.get("cens", 0) == 0)
+    is_timed = (response.frequencies > 0) & (response.y != 0) & ~response.is_censored
     (timed,) = np.nonzero(is_timed)
 
     def chance_of_earlier(some: np.ndarray) -> np.ndarray:

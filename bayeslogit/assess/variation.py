@@ -12,7 +12,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.measurements import Decision
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.observed import Units
-from bayeslogit.predict.quantities import censored_rows, find_quantity
+from bayeslogit.predict.quantities import find_quantity
 from bayeslogit.results.estimates import Estimates
 from bayeslogit.results.labels import axis
 from bayeslogit.util.chunks import sum_chunks
@@ -23,7 +23,7 @@ def residuals(fit: Fitted, data: Any, groups: Any, new_levels: str) -> Estimates
     predictions = fit.predictions(data, groups=groups, new_levels=new_levels)
     response = model.response if data is None else model.encode_response(data)
     outcome = model.family.response
-    expected, is_limit = find_quantity(model, None, on_link=False), censored_rows(response)
+    expected, is_limit = find_quantity(model, None, on_link=False), response.is_censored
 
     def values(rows: np.ndarray) -> np.ndarray:
         found = outcome.observed(response, rows) - expected.of(predictions.prediction(rows))
@@ -53,7 +53,7 @@ def _moments(fit: Fitted, values: Callable[[Units], np.ndarray]) -> np.ndarray:
 
 
 def _limited(fit: Fitted) -> int:
-    return int(censored_rows(fit.checked.response)[fit.observed.rows].sum())
+    return int(fit.checked.response.is_censored[fit.observed.rows].sum())
 
 
 def r2(fit: Fitted, groups: Any) -> Estimates:

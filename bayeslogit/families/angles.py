@@ -9,7 +9,7 @@ from bayeslogit.families.measurements import ANGLE, wrapped
 from bayeslogit.families.record import ABOVE_ZERO, Family, FamilyParameter, pool_all
 from bayeslogit.families.stan_rows import StanRows
 
-_FARTHEST = 2.7  # radians. The link of a direction beyond it says little, and may be infinite.
+FARTHEST = 2.7  # radians. The link of a direction beyond it says little, and may be infinite.
 
 KAPPA = FamilyParameter(
     "kappa",
@@ -51,7 +51,7 @@ def _around_the_mean(y: np.ndarray, weights: np.ndarray, link: Link) -> tuple[fl
     direction = float(np.angle(weights @ np.exp(1j * y)))
     if link is not TAN_HALF:
         return direction, 0.5
-    location = float(link.apply(np.clip(direction, -_FARTHEST, _FARTHEST)))
+    location = float(link.apply(np.clip(direction, -FARTHEST, FARTHEST)))
     return location, 0.4 * np.hypot(1, location)
 
 

@@ -24,9 +24,7 @@ class LeftSide:
     weights: Node | None
     family_name: str
     can_count: bool  # Whether a family of that name takes trials().
-    known: Mapping[
-        str, Node
-    ]  # the other additions' arguments: dec, cens, y2, lb, ub, se, low, high
+    known: Mapping[str, Node]  # the other additions' arguments, such as dec, cens and lb
 
     @property
     def name(self) -> str:

@@ -102,7 +102,7 @@ def _numbered(parameter: FamilyParameter, k: int) -> FamilyParameter:
     if not parameter.is_delay:
         return own
     # Another component can account for an early response, so none bounds this one's delay.
-    return replace(own, is_delay=False, prior="uniform(0, {median})", other_starts=())
+    return replace(own, is_delay=False, prior="uniform(0, {median})")
 
 
 class _Mixture:

@@ -153,8 +153,6 @@ class StanRows:
         for name in sorted(set(re.findall(r"\{(\w+)\}", template)) - set(values)):
             if name == "y":
                 values[name] = self._vector("y", y.round().astype(int) if whole else y)
-            elif name in self.known:
-                values[name] = self._vector(name, self.by_row(self.known[name]).round().astype(int))
             else:
                 values[name] = self.eta if name == "eta" else self[name]
         values = {k: f"{v}[n]" if v in self.sheet.vectors else v for k, v in values.items()}

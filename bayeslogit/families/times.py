@@ -8,6 +8,7 @@ from scipy import special
 from bayeslogit.design.standard import median_and_sd
 from bayeslogit.families.conditional import Conditional
 from bayeslogit.families.continuous import LOGNORMAL, MU, SIGMA, normal_density
+from bayeslogit.families.counts import MU as POSITIVE_MU
 from bayeslogit.families.links import LOG, Link
 from bayeslogit.families.record import (
     ABOVE_ZERO,
@@ -20,7 +21,6 @@ from bayeslogit.families.responses import POSITIVE, REAL
 from bayeslogit.families.stan_rows import StanRows
 from bayeslogit.families.tails import Tails, log_difference
 
-POSITIVE_MU = FamilyParameter("mu", (LOG,), ABOVE_ZERO)
 SHAPE = FamilyParameter(
     "shape",
     (LOG,),

@@ -29,6 +29,11 @@ class Response:
         return weights if self.trials is None else weights * self.trials
 
     @property
+    def is_censored(self) -> np.ndarray:
+        """A mask of the rows whose `y` is only a limit."""
+        return np.broadcast_to(self.known.get("cens", EXACT) != EXACT, len(self.y))
+
+    @property
     def earliest(self) -> float:
         """The least time above zero by which a response had surely come."""
         cens = self.known.get("cens", EXACT)

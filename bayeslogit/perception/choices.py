@@ -15,7 +15,7 @@ from bayeslogit.predict.cells import Cell, Cells
 from bayeslogit.predict.engine import Prediction
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.named import match_labels, require_number
-from bayeslogit.predict.quantities import censored_rows, stand_in_notes
+from bayeslogit.predict.quantities import stand_in_notes
 from bayeslogit.terms.term import EVERY, Positions
 from bayeslogit.util import digits
 from bayeslogit.util.options import as_list
@@ -113,7 +113,7 @@ def category_counts(model: CheckedModel) -> np.ndarray:
     """Return how often each category was chosen in each row: (rows, categories)."""
     response = model.response
     counts = model.family.response.category_counts(response)
-    if (is_limit := censored_rows(response)).any():  # So that no proportion is drawn from them.
+    if (is_limit := response.is_censored).any():  # So that no proportion is drawn from them.
         counts = np.where(is_limit[:, None], np.nan, counts)
     return counts if response.weights is None else counts * response.weights[:, None]
 

@@ -16,7 +16,7 @@ from bayeslogit.model import CheckedModel
 from bayeslogit.predict.fitted import Fitted
 from bayeslogit.predict.named import At
 from bayeslogit.predict.observed import Observed
-from bayeslogit.predict.quantities import Quantity, censored_rows, find_quantity
+from bayeslogit.predict.quantities import Quantity, find_quantity
 from bayeslogit.results.circular import near
 from bayeslogit.util.messages import listing
 from bayeslogit.util.options import known_options, one_of, whole_number
@@ -40,7 +40,7 @@ def _outcomes(model: CheckedModel, dpar: str | None, quantity: Quantity) -> dict
         return dict.fromkeys(labels, np.full(len(response.y), np.nan))
     labels = kind.mean_labels(model.response_name, response.categories)
     labels = [f"{label} (radians, unwrapped)" for label in labels] if quantity.period else labels
-    values = np.where(censored_rows(response), np.nan, np.atleast_2d(kind.observed(response).T))
+    values = np.where(response.is_censored, np.nan, np.atleast_2d(kind.observed(response).T))
     return dict(zip(labels, values, strict=True))
 
 
@@ -145,7 +145,7 @@ def plot_effects(
         lines = {label: line_of(label, part, y) for label, part in parts}
         if x in model.numbers:
             effects.plot_along(lines, raw=raw, by=by, x=x, y=ylabel, ax=panel)
-            if raw and (limited := censored_rows(response) & (trials > 0)).any():
+            if raw and (limited := response.is_censored & (trials > 0)).any():
                 ways = response.known["cens"][limited]
                 effects.mark_limits(column[limited], response.y[limited], ways, panel)
         else:

@@ -8,13 +8,11 @@ import numpy as np
 
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families import Conditional, Link
-from bayeslogit.families.additions import EXACT
 from bayeslogit.families.links import IDENTITY, LOGIT
 from bayeslogit.families.measurements import TURN, Decision
 from bayeslogit.families.mixtures import share_names, stick_names
 from bayeslogit.formula import Name, names_in
 from bayeslogit.model import CheckedModel
-from bayeslogit.model.spec import Response
 from bayeslogit.predict.engine import Prediction, main_links, stand_ins
 from bayeslogit.results.heading import success_label
 from bayeslogit.util import digits
@@ -94,11 +92,6 @@ def stand_in_notes(model: CheckedModel, given: Collection[str]) -> list[str]:
             what = _ADDITIONS[name] + ("" if node is None else f", {node},")
             texts.append(f"{what} varies by row, and stands at its median, {digits.label(value)}.")
     return [text[0].upper() + text[1:] for text in texts]
-
-
-def censored_rows(response: Response) -> np.ndarray:
-    """Mask the rows whose `y` is only a limit."""
-    return np.broadcast_to(response.known.get("cens", EXACT) != EXACT, len(response.y))
 
 
 def limit_notes(model: CheckedModel) -> list[str]:

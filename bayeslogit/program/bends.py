@@ -69,9 +69,8 @@ class Bends:
     rows: np.ndarray  # (bend, theta)
     rows_of_b: np.ndarray  # the same, for the model's own columns
     directions: np.ndarray  # (theta, bend). Each leaves the earlier bends' values alone.
-    pulls: list[
-        np.ndarray
-    ]  # by component, (effect, bend): the effects' moves times their precision
+    # By component, (effect, bend): the effects' moves times their precision.
+    pulls: list[np.ndarray]
 
 
 def _extreme(function: str, bounds: np.ndarray) -> str:

@@ -76,9 +76,8 @@ class WorkingPrior:
     laws: Mapping[int, Distribution]  # of the rows for which a t only stands in
     values: np.ndarray  # times theta, gives the values that those laws are of
     walls: Walls
-    narrowed: Mapping[
-        int, tuple[Link, Link]
-    ]  # by scalar: the link onto its range, and the family's
+    # By scalar: the link onto its range, and the family's.
+    narrowed: Mapping[int, tuple[Link, Link]]
     # Whether a pin away from zero, or a bounded SD, keeps a latent scale from stretching.
     pins_the_unit: bool
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from bayeslogit.families import Family, FamilyParameter
+from bayeslogit.families.angles import FARTHEST
 from bayeslogit.families.mixtures import own_link
 from bayeslogit.model.spec import Spec
 from bayeslogit.program.unknowns import Component, Unknowns
@@ -68,7 +69,7 @@ def components_at(unknowns: Unknowns, theta: np.ndarray, shares: np.ndarray) -> 
         elif one.response.is_labelled:
             values, weights = special.ndtri(np.linspace(0.01, 0.99, 99)) * 2, np.ones(99)
         elif one.response.is_circular:
-            values = link.apply(y.clip(-2.7, 2.7))
+            values = link.apply(y.clip(-FARTHEST, FARTHEST))
         else:
             values = link.apply(
                 (y if response.trials is None else y / np.maximum(response.trials, 1)).clip(
