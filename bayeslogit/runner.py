@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,13 +19,11 @@ from bayeslogit.util.files import replace_file
 from bayeslogit.util.progress import Bar
 from bayeslogit.util.stopping import stoppable
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 Calls = Mapping[int, Callable[[], object]]
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Result]):
+class Outcome[Result]:
     """What became of each job, by its position. Every job is in one of the two."""
 
     results: dict[int, Result]
@@ -68,7 +66,7 @@ class Checkpoint:
     def _read(self, path: Path) -> dict[str, Any]:
         try:
             return dict(json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return {}  # A missing or damaged result is computed again.
 
     def _write(self, path: Path, content: object) -> None:
@@ -79,7 +77,7 @@ class Checkpoint:
             raise self._refusal(f"cannot be written to ({error})") from None
 
 
-def run_jobs(
+def run_jobs[Job, Result](
     work: Callable[[Job, int], Result],
     jobs: Sequence[Job],
     *,
@@ -142,7 +140,9 @@ def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _attempt(work: Callable[[Job, int], Result], job: Job, seed: int) -> tuple[Result | None, str]:
+def _attempt[Job, Result](
+    work: Callable[[Job, int], Result], job: Job, seed: int
+) -> tuple[Result | None, str]:
     try:
         # The number of BLAS threads changes rounding, and executors differ in it.
         with threadpool_limits(1):
@@ -151,7 +151,7 @@ def _attempt(work: Callable[[Job, int], Result], job: Job, seed: int) -> tuple[R
         return None, _describe(error)
 
 
-def _on(executor: Executor, calls: Calls) -> Generator[tuple[int, Future], None, None]:
+def _on(executor: Executor, calls: Calls) -> Generator[tuple[int, Future]]:
     futures: dict[Future, int] = {}
     try:
         with stoppable() as make:
@@ -179,7 +179,7 @@ def _submit(executor: Executor, call: Callable[[], object]) -> Future:
         return refused
 
 
-def _locally(calls: Calls) -> Generator[tuple[int, Future], None, None]:
+def _locally(calls: Calls) -> Generator[tuple[int, Future]]:
     # Unlike the standard pool, loky never re-imports the user's script, and can send a function
     # that was defined in a notebook. Each worker is a pool of its own, since a crash breaks a pool.
     import loky

@@ -4,13 +4,12 @@ uv resolves as the platform itself would, environment markers included, and inst
 """
 
 import argparse
-import itertools
 import subprocess
 import sys
-from pathlib import Path
 
-PROJECT = Path(__file__).resolve().parents[1] / "pyproject.toml"
-PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+from checks import PYTHON, ROOT
+
+PROJECT = ROOT / "pyproject.toml"
 PLATFORMS = {
     "macOS, Apple silicon": "aarch64-apple-darwin",
     "macOS, Intel": "x86_64-apple-darwin",
@@ -23,16 +22,16 @@ PLATFORMS = {
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     failures = 0
-    for (name, platform), python in itertools.product(PLATFORMS.items(), PYTHONS):
+    for name, platform in PLATFORMS.items():
         command = [sys.executable, "-m", "uv", "pip", "compile", PROJECT, "--extra=cluster"]
         command += ["--only-binary=:all:", "--no-header", "--no-annotate"]
-        command += [f"--python-platform={platform}", f"--python-version={python}"]
+        command += [f"--python-platform={platform}", f"--python-version={PYTHON}"]
         resolved = subprocess.run(command, capture_output=True, text=True)
         if resolved.returncode:
             failures += 1
-            print(f"{name}, Python {python}: FAILED\n{resolved.stderr}")
+            print(f"{name}: FAILED\n{resolved.stderr}")
         else:
-            print(f"{name}, Python {python}: {len(resolved.stdout.splitlines())} wheels")
+            print(f"{name}: {len(resolved.stdout.splitlines())} wheels")
     if failures:
         sys.exit(f"{failures} did not resolve.")
 

@@ -17,11 +17,9 @@ from pathlib import Path
 
 from rattler import Subdir
 
-from checks import conda
+from checks import PYTHON, ROOT, conda
 
-ROOT = Path(__file__).resolve().parents[1]
 USER = "Łukasz, 山田"
-PYTHON = "3.12"
 SECONDS = 300  # for each run, in case an interrupt goes unheeded
 
 

@@ -39,11 +39,11 @@ class Example:
     prior_only: bool = False
     unfittable: bool = False  # The book shows it as a mistake, and it has no posterior.
 
-    def exercise(self) -> "Example":
+    def exercise(self) -> Example:
         """Return the same model on the data of the exercises."""
         return replace(self, data="exp_ex")
 
-    def prior_check(self, prior: Sequence[bl.Prior] | None = None) -> "Example":
+    def prior_check(self, prior: Sequence[bl.Prior] | None = None) -> Example:
         """Return the same model without its likelihood, and perhaps with other priors."""
         return replace(self, prior_only=True, prior=self.prior if prior is None else prior)
 

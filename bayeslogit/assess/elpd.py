@@ -57,7 +57,7 @@ class Elpd:
         units: Units,
         columns: Mapping[str, np.ndarray],
         advice: str = "",
-    ) -> "Elpd":
+    ) -> Elpd:
         """Gather by row the `columns`, which have a value for one observation of each entry."""
         model, size = fit.checked, len(fit.checked.index)
         table: dict[str, Any] = {

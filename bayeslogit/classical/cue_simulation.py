@@ -38,7 +38,7 @@ class Listeners:
     midpoints: np.ndarray  # (listeners, 2)
 
     @classmethod
-    def draw(cls, count: int, rng: np.random.Generator) -> "Listeners":
+    def draw(cls, count: int, rng: np.random.Generator) -> Listeners:
         """Draw listeners who each tell two Gaussian categories apart as well as can be done."""
         slope = 16 ** rng.uniform(-1, 1, count)
         midpoints = rng.uniform(2.5, 5.5, (count, 2))

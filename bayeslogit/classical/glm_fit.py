@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,8 +33,6 @@ from bayeslogit.util.messages import listing
 from bayeslogit.util.options import known_options, one_of
 
 _LARGEST_LOG = np.log(np.finfo(float).max)
-
-Result = TypeVar("Result", bound=Estimates)
 
 
 class GlmFit(GlmStatistics, Fitted):
@@ -217,7 +215,9 @@ class GlmFit(GlmStatistics, Fitted):
     def _link_of(self, dpar: str) -> Link:
         return LOG if dpar in self.checked.scalars else self.problem.link
 
-    def _in_range(self, expected: Result, linear: Callable[[], Estimates]) -> Result:
+    def _in_range[Result: Estimates](
+        self, expected: Result, linear: Callable[[], Estimates]
+    ) -> Result:
         """Give expected responses the limits of one trial's, made on the link scale."""
         if not self.problem.likelihood.least_squares:
             return expected.limited(limits.unlinked(self.problem.link, linear().limits))

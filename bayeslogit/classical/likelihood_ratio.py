@@ -23,7 +23,7 @@ class LikelihoodRatio:
     p: float
 
     @classmethod
-    def of(cls, gain: float, problem: Problem, fewer: int, more: int) -> "LikelihoodRatio":
+    def of(cls, gain: float, problem: Problem, fewer: int, more: int) -> LikelihoodRatio:
         """Test the gain from `fewer` coefficients to `more`."""
         chisq, df = max(2 * gain, 0.0), more - fewer
         if not problem.likelihood.least_squares:

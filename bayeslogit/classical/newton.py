@@ -64,7 +64,7 @@ class Problem:
         lost = self.family.log_density(self.y, perfect) - self.family.log_density(self.y, at)
         return 2 * self.weights * np.maximum(lost, 0)
 
-    def keeping(self, columns: Sequence[int]) -> "Problem":
+    def keeping(self, columns: Sequence[int]) -> Problem:
         return replace(self, X=self.X[:, list(columns)])
 
 

@@ -105,7 +105,7 @@ def wilson_interval(successes: Any, trials: Any, *, prob: float = 0.95) -> tuple
     """
     try:
         k, n = np.broadcast_arrays(np.asarray(successes, float), np.asarray(trials, float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError("`successes` and `trials` must be numbers, equally many of each.") from None
     wrong = ~(is_count(k) & is_count(n) & (k <= n) & (n > 0))
     if wrong.any():
@@ -138,7 +138,7 @@ def wilson_regression(
     given = {"x": x, "successes": successes, "trials": trials}
     try:
         frame = pd.DataFrame({name: getattr(one, "array", one) for name, one in given.items()})
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(
             "`x`, `successes` and `trials` must have one value for each point."
         ) from None

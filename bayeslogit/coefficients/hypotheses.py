@@ -167,7 +167,7 @@ def _left_to_the_prior(fit: Fitted, texts: list[str], group: str | None, scope: 
         return []
     shifted = fit.parameter_draws
     for predictor, directions in fit.estimable.unseen.items():
-        move = directions @ np.random.default_rng(0).uniform(0.5, 1, directions.shape[1])
+        move = directions @ np.random.default_rng(0).uniform(0.5, 1, directions.shape[1:])
         b = fit.checked.population[predictor].b
         shifted = shifted.changed({b.name: shifted[b.name] + move[: b.shape[0]]})
         if fit.estimable.has_constant(predictor):

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,7 @@ class Contrasts:
     intercept: tuple[float, ...] | None = None
 
     @classmethod
-    def from_json(cls, written: Mapping[str, Any]) -> "Contrasts":
+    def from_json(cls, written: Mapping[str, Any]) -> Contrasts:
         columns, intercept = tuple(map(tuple, written["columns"])), written["intercept"]
         labels = tuple(written["levels"]), tuple(written["names"])
         return cls(columns, *labels, intercept and tuple(intercept))
@@ -50,9 +50,9 @@ class Contrasts:
         return repr(table)
 
 
-Coding: TypeAlias = str | Contrasts
-_Given: TypeAlias = Coding | ArrayLike | pd.DataFrame
-ContrastsOption: TypeAlias = _Given | Mapping[str, _Given]
+type Coding = str | Contrasts
+type _Given = Coding | ArrayLike | pd.DataFrame
+type ContrastsOption = _Given | Mapping[str, _Given]
 
 
 def contrasts(comparisons: Mapping[str, Mapping[Any, float]]) -> Contrasts:
@@ -196,7 +196,7 @@ def polynomial_trends(count: int) -> np.ndarray:
 def _numbers(given: Any, most_axes: int) -> np.ndarray:
     try:
         values = np.array(given, dtype=float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         values = np.array(np.nan)
     if not (1 <= values.ndim <= most_axes and np.isfinite(values).all()):
         raise BayesLogitError(

@@ -98,7 +98,7 @@ def _read(column: pd.Series, name: str, remedies: Remedies) -> Values:
         return column.to_numpy(np.float64, na_value=np.nan, copy=True)
     try:
         codes, distinct = pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         lists = any(isinstance(cell, list | np.ndarray) for cell in column)
         first = f", such as its first: {remedies.first_item(name)}" if lists else ""
         raise DataError(

@@ -245,7 +245,7 @@ def _is_stray(sample: list[_Cells], row: int, *, at_end: bool) -> bool:
     """
     filled = [(one, text) for one in sample if (text := one.texts[row])]
     alike = [one.texts == text for one, text in filled if one.foreignness(text)]
-    copies = np.sum(np.logical_and.reduce(alike))
+    copies = int(np.sum(np.logical_and.reduce(alike)))
     names = foreign = novel = against = 0
     for one, text in filled:
         if _is_numeral(text) or one.counts[text] > copies:

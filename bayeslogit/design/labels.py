@@ -23,13 +23,13 @@ class Labels:
     ordered: bool = False
     remedies: Remedies = PANDAS
 
-    def __getitem__(self, rows: np.ndarray) -> "Labels":
+    def __getitem__(self, rows: np.ndarray) -> Labels:
         return replace(self, codes=self.codes[rows])
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def observed(self) -> "Labels":
+    def observed(self) -> Labels:
         """Drop the levels that no row has."""
         used = np.bincount(self.codes, minlength=len(self.levels)) > 0
         if used.all():
@@ -75,7 +75,7 @@ def label_text(level: object) -> str:
     return str(level).upper() if isinstance(level, bool) else str(level)
 
 
-def rows_text(count: int) -> str:
+def rows_text(count: int | np.integer) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
 
 

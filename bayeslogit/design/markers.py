@@ -84,7 +84,7 @@ def _stands_out(
         return response and mark.isalpha() and not blends_in
     # A condition, such as a null pronoun, is written like its fellows and is about as common.
     counts = np.bincount(values.codes)
-    return not blends_in or counts[values.levels.index(mark)] < np.median(counts) / 4
+    return not blends_in or bool(counts[values.levels.index(mark)] < np.median(counts) / 4)
 
 
 def check_codes(

@@ -97,7 +97,7 @@ class Design:
             names += map(":".join, crossed([part.names(verbatim=verbatim) for part in term]))
         return tuple(names)
 
-    def without_intercept(self) -> "Design":
+    def without_intercept(self) -> Design:
         """Leave out the intercept's column and keep the contrasts, as thresholds require."""
         return replace(self, intercept=False, centred=False)
 

@@ -41,7 +41,7 @@ class _Split:
     means: np.ndarray
     deviations: np.ndarray  # (contrast, column)
 
-    def taken(self, columns: np.ndarray) -> "_Split":
+    def taken(self, columns: np.ndarray) -> _Split:
         return _Split(self.means[columns], self.deviations[:, columns])
 
 

@@ -75,7 +75,9 @@ class Evidence:
             # Separation leaves the prior's SD, though the likelihood is steep at zero.
             sds = np.minimum(sds, np.abs(rows) @ tested.unit_steps(model))
         pinned = self._integral(free.pinned(rows, at, _PIN * sds), patient=patient)
-        in_prior = sum(map(free.log_density_of_sum, tested.on_prior_rows(model, rows), at))
+        in_prior = sum(
+            map(free.log_density_of_sum, tested.on_prior_rows(model, rows), at, strict=True)
+        )
         return replace(pinned, log=pinned.log - in_prior)
 
     def for_terms(self, terms: object) -> BayesFactor:

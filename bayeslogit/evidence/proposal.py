@@ -36,7 +36,7 @@ class Truncation:
     log_mass: np.ndarray  # above the floor
 
     @classmethod
-    def fitted(cls, q: np.ndarray, floors: np.ndarray) -> "Truncation":
+    def fitted(cls, q: np.ndarray, floors: np.ndarray) -> Truncation:
         """Match each mean and SD."""
         (places,) = np.nonzero(np.isfinite(floors))
         mean, sd, floor = q[:, places].mean(axis=0), q[:, places].std(axis=0), floors[places]
@@ -77,7 +77,7 @@ class LongTails:
     scale: np.ndarray
 
     @classmethod
-    def fitted(cls, y: np.ndarray, among: np.ndarray) -> "LongTails":
+    def fitted(cls, y: np.ndarray, among: np.ndarray) -> LongTails:
         """Choose from a grid whatever makes each element most nearly normal."""
         y = y[:, among]
         width = np.ptp(np.quantile(y, [0.05, 0.95], axis=0), axis=0)
@@ -120,7 +120,7 @@ class Crossing:
     @classmethod
     def fitted(
         cls, density: Density, centre: np.ndarray, largest: slice, others: np.ndarray
-    ) -> "Crossing":
+    ) -> Crossing:
         """Given the others, the largest term's effects are nearly standard normal already."""
         at_centre, curvature = density(centre[None])[1], np.empty((len(others), len(centre)))
         for row, place in zip(curvature, others, strict=True):
@@ -154,7 +154,7 @@ Map = Truncation | LongTails | Crossing
 
 def best_proposal(
     density: Density, q: np.ndarray, floors: np.ndarray, effects: Sequence[slice]
-) -> "Proposal":
+) -> Proposal:
     """`floors` are the least values of q, and `effects` where each term's effects stand in it."""
     shared = np.ones(len(floors), dtype=bool)
     for place in effects:

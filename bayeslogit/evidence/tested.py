@@ -34,7 +34,7 @@ class Terms:
     notes: list[str]
 
     @classmethod
-    def of(cls, model: CheckedModel, terms: Any) -> "Terms":
+    def of(cls, model: CheckedModel, terms: Any) -> Terms:
         labels = list(terms) if isinstance(terms, list | tuple) else [terms]
         if not labels or not all(isinstance(label, str) for label in labels):
             raise BayesLogitError(

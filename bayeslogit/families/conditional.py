@@ -24,7 +24,7 @@ class Conditional:
     def trial_counts(self) -> np.ndarray:
         return np.ones(1, dtype=int) if self.trials is None else self.trials.astype(int)
 
-    def flattened(self, shape: tuple[int, ...], kept: np.ndarray) -> "Conditional":
+    def flattened(self, shape: tuple[int, ...], kept: np.ndarray) -> Conditional:
         """Return it for some of the responses in an array of that shape, as one axis of rows."""
 
         def some(values: np.ndarray) -> np.ndarray:

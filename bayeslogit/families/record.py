@@ -153,7 +153,7 @@ class Family:
     is_truncated: bool = False
     # What `dpar` can ask for, beside the parameters or in place of them.
     derived: Mapping[str, Callable[[Conditional], np.ndarray]] = field(default_factory=dict)
-    components: tuple["Family", ...] = ()  # of a mixture. Its eta has a last axis of them.
+    components: tuple[Family, ...] = ()  # of a mixture. Its eta has a last axis of them.
     order: str | None = None  # Of a mixture, if stated: "mu" or "none".
     form: Form = field(default_factory=Form)
 
@@ -209,7 +209,7 @@ class Family:
         # In memory, each predictor keeps its own order.
         return np.stack([eta.T for eta in np.broadcast_arrays(*etas)]).T
 
-    def without_a_scale(self) -> "Family":
+    def without_a_scale(self) -> Family:
         """Return it with no parameter that is the SD of all its residuals."""
         parameters = tuple(
             replace(one, is_scale=False, size=lambda y: np.std(self.to_link_scale(y)) or 1)  # type: ignore[misc]

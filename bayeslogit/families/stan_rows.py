@@ -101,14 +101,14 @@ class StanRows:
             return self.let(f"log1m_{name}", f"log(inv_logit(-{self.predictor(name)}))")
         return self.let(f"log1m_{name}", f"log1m({self[name]})")
 
-    def at(self, y: np.ndarray) -> "StanRows":
+    def at(self, y: np.ndarray) -> StanRows:
         return replace(self, y=np.broadcast_to(y, self.y.shape).astype(float))
 
-    def with_value(self, name: str, expression: str) -> "StanRows":
+    def with_value(self, name: str, expression: str) -> StanRows:
         linear = {key: one for key, one in self.linear.items() if key != name}
         return replace(self, constants={**self.constants, name: expression}, linear=linear)
 
-    def taken(self, observations: np.ndarray, *, apart: bool = False) -> "StanRows":
+    def taken(self, observations: np.ndarray, *, apart: bool = False) -> StanRows:
         """Return some observations. With `apart` each gets a row, however often it is listed."""
         rows, place = np.unique(self.place[observations], return_inverse=True)
         if apart:
@@ -129,7 +129,7 @@ class StanRows:
             linear={name: (part(text), link) for name, (text, link) in self.linear.items()},
         )
 
-    def by_case(self, cases: Sequence[tuple[np.ndarray, Callable[["StanRows"], str]]]) -> str:
+    def by_case(self, cases: Sequence[tuple[np.ndarray, Callable[[StanRows], str]]]) -> str:
         """Return a vector whose rows come from different expressions, each for a mask of them."""
         used = [(np.flatnonzero(mask), write) for mask, write in cases if mask.any()]
         if len(used) == 1:

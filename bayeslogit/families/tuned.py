@@ -28,10 +28,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def taken(self, order: np.ndarray) -> "Rows":
+    def taken(self, order: np.ndarray) -> Rows:
         return Rows(self.source[order], self.cell[order], self.y[order], self.weight[order])
 
-    def pooled(self) -> tuple["Rows", np.ndarray]:
+    def pooled(self) -> tuple[Rows, np.ndarray]:
         """Return each cell's mean and total weight, and each row's position among the cells."""
         _, first, cell = np.unique(self.cell, return_index=True, return_inverse=True)
         cell, first = np.argsort(np.argsort(first))[cell], np.sort(first)

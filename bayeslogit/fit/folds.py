@@ -1,7 +1,5 @@
 """K-fold cross-validation, by refitting."""
 
-from __future__ import annotations
-
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any

@@ -36,10 +36,10 @@ class Node:
     place: Place = field(compare=False, repr=False)
 
     @property
-    def children(self) -> tuple["Node", ...]:
+    def children(self) -> tuple[Node, ...]:
         return ()
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """Yield this node and all below it, from left to right."""
         yield self
         for child in self.children:
@@ -51,7 +51,7 @@ class Name(Node):
     name: str
 
     @classmethod
-    def of(cls, name: str) -> "Name":
+    def of(cls, name: str) -> Name:
         return cls(Place(name, 0, len(name)), name)
 
     def __str__(self) -> str:

@@ -236,7 +236,7 @@ class CheckedModel:
     def priors(self) -> pd.DataFrame:
         return self.prior.table
 
-    def with_prior(self, prior: JointPrior) -> "CheckedModel":
+    def with_prior(self, prior: JointPrior) -> CheckedModel:
         model = replace(self, joint_prior=prior)
         vars(model).update(vars(self), joint_prior=prior)  # Keep the matrices already made.
         vars(model).pop("spec", None)

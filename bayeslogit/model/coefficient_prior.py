@@ -38,7 +38,7 @@ class CoefficientPrior:
     @classmethod
     def of(
         cls, matrix: np.ndarray, laws: Sequence[Distribution], batches: np.ndarray
-    ) -> "CoefficientPrior":
+    ) -> CoefficientPrior:
         df, centre, scale = np.reshape(list(map(_nearest_student, laws)), (len(laws), 3)).T
         own = {row: law for row, law in enumerate(laws) if law.is_bounded or not law.law.as_student}
         return cls(matrix, df, centre, scale, batches, own)
@@ -84,7 +84,7 @@ class CoefficientPrior:
         sizes = np.abs(weights) * np.abs(self.matrix[:size]).max(axis=1)
         return np.where(sizes > 1e-12 * sizes.max(axis=1, keepdims=True), weights, 0)
 
-    def fixing(self, values: Mapping[int, float]) -> "CoefficientPrior":
+    def fixing(self, values: Mapping[int, float]) -> CoefficientPrior:
         """Return it with some of its values made constants."""
         laws = {row: Distribution("constant", (float(at),)) for row, at in values.items()}
         every = [laws.get(row) or self.law(row) for row in range(len(self.matrix))]
@@ -150,7 +150,7 @@ class CoefficientPrior:
         squares = (at - weights @ self.centre) ** 2 / variances
         return float(special.logsumexp(-(squares + np.log(2 * np.pi * variances)) / 2, b=chances))
 
-    def pinned(self, rows: np.ndarray, at: np.ndarray, width: np.ndarray) -> "CoefficientPrior":
+    def pinned(self, rows: np.ndarray, at: np.ndarray, width: np.ndarray) -> CoefficientPrior:
         """Return it times narrow normal densities, which hold combinations at these values."""
         return replace(
             self,

@@ -13,7 +13,7 @@ class Rival:
 
     is_missed: bool  # by the chains
     share: float  # of the posterior's mass, roughly
-    centres: tuple["Draws", "Draws"]  # one draw for the chains' mode, and one for this
+    centres: tuple[Draws, Draws]  # one draw for the chains' mode, and one for this
     level: tuple[int, int] | None = None  # the block and level, if only their effects differ
 
 
@@ -36,9 +36,9 @@ class Draws:
         chains, count = next(iter(self.values.values())).shape[:2]
         return chains, count
 
-    def taken(self, chains: Any, draws: Any) -> "Draws":
+    def taken(self, chains: Any, draws: Any) -> Draws:
         """Return those at a NumPy index that keeps both axes, without the sampler's record."""
         return Draws({name: values[chains, draws] for name, values in self.values.items()})
 
-    def changed(self, values: Mapping[str, np.ndarray]) -> "Draws":
+    def changed(self, values: Mapping[str, np.ndarray]) -> Draws:
         return replace(self, values={**self.values, **values})

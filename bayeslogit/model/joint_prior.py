@@ -218,7 +218,7 @@ class JointPrior:
                 "Give each a prior, or use default_priors='scaled'."
             )
 
-    def with_given(self, laws: Mapping[str, Distribution]) -> "JointPrior":
+    def with_given(self, laws: Mapping[str, Distribution]) -> JointPrior:
         """Return it with these priors on some parameters. `stated` and `chosen` stay behind."""
         return replace(self, given={**self.given, **laws})
 
@@ -342,7 +342,9 @@ class JointPrior:
         laws = self._variations(block)
         if self.defaults.standardised:
             # The SDs must be those of the columns as they stand. One at x = 0 is the wider for it.
-            laws = tuple(map(_scaled, laws, np.linalg.norm(self._block_loadings(block), axis=1)))
+            laws = tuple(
+                map(_scaled, laws, np.linalg.norm(self._block_loadings(block), axis=1), strict=True)
+            )
         return dict(zip(block.sd.listed, laws, strict=True))
 
     def _variations(self, block: GroupEffects) -> tuple[Distribution, ...]:

@@ -40,7 +40,7 @@ def find_ends(formulas: Formulas, frame: pd.DataFrame) -> tuple[Ends | None, lis
     kept = ~np.logical_or.reduce([np.zeros(len(frame), bool), *frames.missing_rows(table).values()])
     if not kept.any():
         return None, []
-    y = Evaluator({name: x[kept] for name, x in table.items()}, kept.sum(), {}).values(node)
+    y = Evaluator({name: x[kept] for name, x in table.items()}, int(kept.sum()), {}).values(node)
     if isinstance(y, Labels):
         if not (y.ordered and len(y.levels) > 2):
             return None, []

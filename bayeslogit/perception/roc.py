@@ -39,7 +39,7 @@ class Roc:
     slope: np.ndarray
 
     @classmethod
-    def through(cls, link: ProbabilityLink, hits: np.ndarray, alarms: np.ndarray) -> "Roc":
+    def through(cls, link: ProbabilityLink, hits: np.ndarray, alarms: np.ndarray) -> Roc:
         """Join the criteria's points. With one criterion, the variances are taken as equal."""
         slope = np.ones(hits.shape[:-1])
         if hits.shape[-1] > 1:

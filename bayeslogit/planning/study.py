@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from numbers import Real
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from bayeslogit.util.files import PathLike, as_path
 from bayeslogit.util.messages import listing
 from bayeslogit.util.options import known_options, refuse_unknown, whole_number
 
-Truth: TypeAlias = Mapping[str, float] | pd.Series
+type Truth = Mapping[str, float] | pd.Series
 _SAMPLING_OPTIONS = ("chains", "draws", "warmup", "adapt_delta", "max_treedepth", "engine")
 
 

@@ -109,7 +109,7 @@ def _lay_axis(
     is_log = (
         is_positive
         and support[1] > 1
-        and any(map(_has_long_tail, (observed, simulated), _LONG_TAILS))
+        and any(map(_has_long_tail, (observed, simulated), _LONG_TAILS, strict=True))
     )
     ax.set_xlabel(style.plain(name))
     if is_log:

@@ -33,7 +33,7 @@ class Curve:
     band: np.ndarray  # (3, x): the centre and the two limits
     observed: Proportions
 
-    def raised(self, height: float, stretch: float = 1) -> "Curve":
+    def raised(self, height: float, stretch: float = 1) -> Curve:
         seen = replace(self.observed, share=self.observed.share * stretch + height)
         return Curve(self.x, self.band * stretch + height, seen)
 

@@ -137,7 +137,7 @@ def plot_planes(
 
 def _tint(colour: str, strength: float) -> str:
     """Mix with white. Transparent fills would darken where they overlap, and print badly."""
-    return colors.to_hex(1 - strength * (1 - np.array(colors.to_rgb(colour))))
+    return colors.to_hex(tuple(1 - strength * (1 - np.array(colors.to_rgb(colour)))))
 
 
 def _draw_territories(ax: Axes, x: np.ndarray, y: np.ndarray, territories: Territories) -> None:

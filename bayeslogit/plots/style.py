@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -39,11 +39,8 @@ _SETTINGS: dict[Any, Any] = {
     "figure.dpi": 150,
 }
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-
-def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def styled[**Arguments, Result](draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Decorate a function that draws, so that the look holds only while it runs."""
 
     @wraps(draw)

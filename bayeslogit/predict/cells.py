@@ -1,7 +1,5 @@
 """Predictions for the cells of a grid, under every draw."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from numbers import Real

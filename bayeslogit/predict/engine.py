@@ -66,7 +66,7 @@ class LinearPredictors:
             else:
                 self._contributions.append(term.contribution(coded, draws))
 
-    def at(self, rows: Positions = EVERY, chosen: Positions = EVERY) -> "Prediction":
+    def at(self, rows: Positions = EVERY, chosen: Positions = EVERY) -> Prediction:
         """Predict for some of the points, under some of the draws."""
         eta: dict[str, np.ndarray] = {}
         with np.errstate(all="ignore"):
@@ -107,7 +107,7 @@ class Prediction:
     def shape(self) -> tuple[int, ...]:
         return np.broadcast_shapes(*(eta.shape for eta in self.eta.values()))
 
-    def over(self, predictors: Collection[str]) -> "Prediction":
+    def over(self, predictors: Collection[str]) -> Prediction:
         """Return it for a quantity of those predictors alone, whose average is then more exact."""
         return replace(self, loadings={k: v for k, v in self.loadings.items() if k in predictors})
 

@@ -26,14 +26,14 @@ class Units:
     trials: np.ndarray | None = None  # None if each is a single trial
 
     @classmethod
-    def whole_rows(cls, response: Response) -> "Units":
+    def whole_rows(cls, response: Response) -> Units:
         """Return every row as one observation, with all its trials and its weight."""
         ones = np.ones(len(response.y))
         power = ones if response.weights is None else response.weights
         return cls(np.arange(len(ones)), response.y, ones, power, response.trials)
 
     @classmethod
-    def single_trials(cls, response: Response) -> "Units":
+    def single_trials(cls, response: Response) -> Units:
         """Return the trials. Weights count them, unless some weight is not a whole number."""
         units = cls.whole_rows(response)
         if response.trials is not None:
@@ -53,7 +53,7 @@ class Units:
     def __len__(self) -> int:
         return len(self.row)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Units":
+    def __getitem__(self, chosen: np.ndarray) -> Units:
         trials = None if self.trials is None else self.trials[chosen]
         parts = (self.row, self.y, self.count, self.power)
         row, y, count, power = (part[chosen] for part in parts)

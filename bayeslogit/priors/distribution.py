@@ -49,11 +49,11 @@ class Distribution:
         assert ends is not None
         return float(max(low, self.lb, ends[0])), float(min(high, self.ub, ends[1]))
 
-    def truncated(self, lb: float | None, ub: float | None) -> "Distribution":
+    def truncated(self, lb: float | None, ub: float | None) -> Distribution:
         """Return it with these bounds. None is no bound."""
         return replace(self, lb=-np.inf if lb is None else lb, ub=np.inf if ub is None else ub)
 
-    def on(self, low: float = -np.inf, high: float = np.inf) -> "Distribution":
+    def on(self, low: float = -np.inf, high: float = np.inf) -> Distribution:
         """Return it for a parameter with this range. Flat between stated bounds is uniform."""
         ends = self.range(low, high) if self.is_flat and self.is_bounded else (low, np.inf)
         return Distribution("uniform", ends) if np.isfinite(ends).all() else self
@@ -94,7 +94,7 @@ class Distribution:
         """Whether the density of a single value is finite and above zero at 0."""
         return bool(np.isfinite(self.log_density(np.zeros(()))))
 
-    def moved(self, location: float, scale: float) -> "Distribution":
+    def moved(self, location: float, scale: float) -> Distribution:
         """Return an unbounded one with another location and scale."""
         return replace(self, arguments=(*self.arguments[:-2], float(location), float(scale)))
 

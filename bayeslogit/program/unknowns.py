@@ -105,7 +105,7 @@ class Component:
     def has_bounded_sds(self) -> bool:
         return any(ends != (0, np.inf) for ends in self.sd_ranges)
 
-    def conditioned(self) -> "Component":
+    def conditioned(self) -> Component:
         """Return it in well-conditioned columns. Only a full covariance matrix allows that."""
         if self.covariance.cor_prior is None or self.has_bounded_sds:
             return self
@@ -130,7 +130,7 @@ class Unknowns:
     constants: Mapping[str, float]  # the scalars whose priors leave them one value
 
     @classmethod
-    def of(cls, spec: Spec, *, prior_only: bool = False) -> "Unknowns":
+    def of(cls, spec: Spec, *, prior_only: bool = False) -> Unknowns:
         """Return them with each component in the columns that its priors are about."""
         names = np.array([predictor.name for predictor in spec.predictors], dtype=object)
         components = tuple(

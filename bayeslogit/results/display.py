@@ -65,7 +65,7 @@ def _written(table: pd.DataFrame, most_rows: int) -> pd.DataFrame:
             written[name] = list(map(digits.p_value, table[name]))
         else:
             finest = errors if _LOCATION.fullmatch(str(name)) else np.zeros(len(table))
-            written[name] = list(map(digits.figure, table[name], finest))
+            written[name] = list(map(digits.figure, table[name], finest, strict=True))
     written = written.mask(table.isna().to_numpy(), "NaN")
     return written.rename(index=_label)
 

@@ -200,8 +200,10 @@ class Estimates(NDArrayOperatorsMixin):
             return self
         with np.errstate(all="ignore"):
             linear = Estimates(link.apply(self.values), self.labels, self.summariser)
-        rows = rows & np.isfinite(linear.table["se"].to_numpy())
-        return self.limited(limits.chosen(rows, limits.unlinked(link, linear.limits), self.limits))
+        linked = rows & np.isfinite(linear.table["se"].to_numpy())
+        return self.limited(
+            limits.chosen(linked, limits.unlinked(link, linear.limits), self.limits)
+        )
 
     def _within(self, ends: np.ndarray) -> Self:
         """Return the classical result with limits inside its range, (2, quantities)."""

@@ -116,7 +116,7 @@ def align(left: pd.Index, right: pd.Index) -> tuple[np.ndarray, np.ndarray, pd.I
     return pairs[mine].to_numpy(), pairs[theirs].to_numpy(), pairs.set_index(list(names)).index
 
 
-def data_array(values: np.ndarray, axes: Sequence[pd.Index], name: str) -> "xr.DataArray":
+def data_array(values: np.ndarray, axes: Sequence[pd.Index], name: str) -> xr.DataArray:
     """Label values of shape (chain, draw, *axes)."""
     import xarray as xr
 

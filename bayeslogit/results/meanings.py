@@ -40,7 +40,7 @@ class _Meaning(NamedTuple):
     def __str__(self) -> str:
         starts = dict.fromkeys(start for start, _ in self.where)
         ends = ([end for start, end in self.where if start == one] for one in starts)
-        return ", ".join([self.what, *map("{} {}".format, starts, map(_joined, ends))])
+        return ", ".join([self.what, *map("{} {}".format, starts, map(_joined, ends), strict=True)])
 
 
 def coding_lines(model: CheckedModel) -> list[str]:

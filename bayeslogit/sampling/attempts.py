@@ -31,7 +31,7 @@ class Attempt:
     settings: Settings
 
     @classmethod
-    def run(cls, model: CheckedModel, sampler: Sampler, settings: Settings) -> "Attempt":
+    def run(cls, model: CheckedModel, sampler: Sampler, settings: Settings) -> Attempt:
         draws = sampler.sample(settings)
         return cls(draws, diagnose(model, draws, settings.max_treedepth), settings)
 
@@ -44,7 +44,7 @@ class Visit:
     deciles: Named  # the first and the last, by chain
 
     @classmethod
-    def of(cls, model: CheckedModel, draws: Draws) -> "Visit":
+    def of(cls, model: CheckedModel, draws: Draws) -> Visit:
         places = slowest_effects(model, draws)
         named = summary_parameters(model, draws) | effects_at(model, draws, places)
         deciles = np.quantile(list(named.values()), [0.1, 0.9], axis=2).swapaxes(0, 1)

@@ -46,7 +46,7 @@ class Settings:
     def target_acceptance(self) -> float:
         return USUAL_ADAPT_DELTA if self.adapt_delta is None else self.adapt_delta
 
-    def more_careful(self, *, mixed_well: bool) -> "Settings":
+    def more_careful(self, *, mixed_well: bool) -> Settings:
         """Return settings for another try: a longer warm-up and smaller steps.
 
         If the chains mixed well and only diverged, the pre-fit's scales are kept. The steps then

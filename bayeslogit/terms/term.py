@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +26,6 @@ Contribution = Callable[[Positions, Positions], Addends]  # for some rows, under
 PRODUCT_COST = 0.3  # of data and a vector
 GATHER_COST = 1.2
 MATRIX_PRODUCT_COST = 0.7
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +50,7 @@ class Coder:
 
     evaluator: Evaluator
     is_training: bool = False
-    kept: Mapping["Term", np.ndarray] = field(default_factory=dict)  # masks of group terms' columns
+    kept: Mapping[Term, np.ndarray] = field(default_factory=dict)  # masks of group terms' columns
     _made: dict[Design, np.ndarray] = field(default_factory=dict)
 
     def matrix(self, design: Design) -> np.ndarray:
@@ -73,7 +71,7 @@ class PooledDraws:
     def __getitem__(self, name: str) -> np.ndarray:
         return self.derived(name, lambda: pooled(self._by_chain[name]))
 
-    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def derived[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return something that depends on the draws alone, worked out once."""
         if key not in self._derived:
             self._derived[key] = compute()

@@ -4,17 +4,14 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
-from typing import TypeVar
 
 import numpy as np
 
 CHUNK_VALUES = 2**18  # Two megabytes of doubles, which stay in a core's cache.
 _MOST_THREADS = 8
 
-Piece = TypeVar("Piece")
 
-
-def map_chunks(work: Callable[[np.ndarray], Piece], count: int, width: int) -> list[Piece]:
+def map_chunks[Piece](work: Callable[[np.ndarray], Piece], count: int, width: int) -> list[Piece]:
     """Call `work` on consecutive positions below `count`, each of which holds `width` values."""
     # A power of two, so that chunks line up with the blocks in which responses are simulated.
     step = 1 << (max(CHUNK_VALUES // width, 1).bit_length() - 1)

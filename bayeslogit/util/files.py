@@ -14,7 +14,7 @@ def as_path(path: PathLike) -> Path:
     """Return the file that a path stands for, through any links."""
     try:
         return Path(path).expanduser().resolve()
-    except (TypeError, ValueError, OSError, RuntimeError):
+    except TypeError, ValueError, OSError, RuntimeError:
         raise StorageError(f'{path!r:.200} is not a path. Give one such as "fit.nc".') from None
 
 

@@ -5,16 +5,13 @@ import inspect
 from collections.abc import Callable, Collection, Iterable
 from functools import wraps
 from numbers import Integral
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.util.messages import listing
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # What readers of brms will type, and its name here.
 _FROM_BRMS = {
@@ -45,7 +42,9 @@ def refuse_unknown(call: str, given: Iterable[str], known: Collection[str]) -> N
             raise OptionError(f"`{call}` has no option {name!r}. {hint}It has: {choices}.")
 
 
-def known_options(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def known_options[**Arguments, Result](
+    call: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Decorate a public call, so that a misspelt option is refused with the right ones."""
     signature, title = inspect.signature(call), call.__qualname__.removesuffix(".__init__")
     known = [name for name in signature.parameters if name != "self"]

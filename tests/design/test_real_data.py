@@ -97,14 +97,7 @@ def column(values):
         (["caf\u00e9", "cafe\u0301", "tea"], "Unicode form"),
         (["A", "\uff21", "B"], "Unicode form"),
         (["a", "a\x07", "b"], "spacing"),
-        pytest.param(
-            ["a", "a\x00", "b"],
-            "spacing",
-            marks=pytest.mark.skipif(
-                pd.Series(["a", "a\x00"]).factorize()[1].size == 1,
-                reason="this pandas reads both as the clean label",
-            ),
-        ),
+        (["a", "a\x00", "b"], "spacing"),
         (["a", "b", "nan"], "missing value"),
         ([1.0, 2.0, np.inf], "infinite"),
         ([pd.Timestamp("2020-01-02"), pd.Timestamp("2020-01-03")], "dates.*2020-01-02"),

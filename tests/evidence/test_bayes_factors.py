@@ -374,7 +374,7 @@ def test_a_bad_call_names_its_cause(unsampled, term, priors, message):
 def test_the_prior_density_of_a_sum_is_the_convolution(dfs, weight, at):
     centres, scales = np.array([0.5, -1]), np.array([1, 2])
     prior = CoefficientPrior(np.eye(2), np.array(dfs), centres, scales, np.arange(2))
-    first, second = map(stats.t, dfs, centres, scales)
+    first, second = map(stats.t, dfs, centres, scales, strict=True)
     peaks = sorted([-1, (at - 0.5) / weight])
     edges = [-np.inf, peaks[0] - 20, *peaks, peaks[1] + 20, np.inf]
     total = sum(

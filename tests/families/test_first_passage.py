@@ -49,7 +49,7 @@ def test_the_density_matches_a_long_sum():
     scaled = [*np.geomspace(1e-5, 1e3, 17), 0.2, 0.4, 0.4699, 0.4701, 0.55, 0.7]
     rows = itertools.product(scaled, [(0, 1), (-1.5, 0.6), (6, 2.5)], [0.01, 0.3, 0.5, 0.8, 0.99])
     t, v, a, w = np.array([(u * a**2, v, a, w) for u, (v, a), w in rows]).T
-    expected = list(map(long_sum, t, v, a, w))
+    expected = list(map(long_sum, t, v, a, w, strict=True))
     assert_allclose(log_density(t, False, v, a, w), expected, rtol=2e-15, atol=2e-13)
     assert_allclose(log_density(t, True, -v, a, 1 - w), expected, rtol=1e-14, atol=2e-13)
 

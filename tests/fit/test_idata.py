@@ -24,15 +24,11 @@ def test_a_users_own_arviz_takes_it(tmp_path):
 
     fit = fit_of("gaussian")
     fit.save(tmp_path / "fit.nc")
-    # Before version 1, ArviZ has a container of its own, and this is its documented way in.
-    convert = arviz.from_datatree if arviz.__version__.startswith("0.") else lambda tree: tree
-    for idata in (convert(fit.idata), arviz.from_netcdf(tmp_path / "fit.nc")):
+    for idata in (fit.idata, arviz.from_netcdf(tmp_path / "fit.nc")):
         rhat = arviz.rhat(idata, var_names=["b_x"])["b_x"]
         assert rhat.item() == pytest.approx(fit.summary().loc["b_x", "rhat"])
-    assert "r_h[10, Intercept]" in arviz.summary(convert(fit.idata)).index
-    assert len(
-        arviz.loo(convert(fit.to_idata(log_likelihood=True)), pointwise=True).pareto_k
-    ) == len(D)
+    assert "r_h[10, Intercept]" in arviz.summary(fit.idata).index
+    assert len(arviz.loo(fit.to_idata(log_likelihood=True), pointwise=True).pareto_k) == len(D)
 
 
 def test_large_groups_come_only_on_request():

@@ -95,7 +95,7 @@ def test_no_name_or_label_changes_the_program_but_for_plain_identifiers(names):
 
     try:
         model = program(*(name.strip() or "blank" for name in names))
-    except (bl.DataError, bl.FormulaError):  # Two parameters would have one name, say.
+    except bl.DataError, bl.FormulaError:  # Two parameters would have one name, say.
         return
     assert skeleton(model.stancode()) == skeleton(program("x", "g", "i", "e", "u").stancode())
     stanli.Model(stan_code=model.stancode(), data=model.standata())

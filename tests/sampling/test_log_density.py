@@ -115,7 +115,9 @@ def log_posterior(model, draws, sources, i, prior_only):
     linear = {p.name: p.X @ b[p.name] + p.offset for p in spec.predictors}
     for covariance, drawn in sources:
         sd, cor, effects = (values[0, i] for values in drawn)
-        total += sum(map(partial(log_prior, bounds=(0, np.inf)), covariance.sd_priors, sd))
+        total += sum(
+            map(partial(log_prior, bounds=(0, np.inf)), covariance.sd_priors, sd, strict=True)
+        )
         total += stats.multivariate_normal(cov=cor).logpdf(effects / sd).sum()
         total -= len(effects) * np.log(sd).sum()
         if covariance.cor_prior:

@@ -14,7 +14,6 @@ from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import psutil
@@ -36,7 +35,6 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "IProgress not found")  # tqdm's, in a notebook
     import cmdstanpy
 
-Result = TypeVar("Result")
 
 _DIGITS = 17  # With these a double survives being written.
 _LEAST_DISK = 2**24  # bytes
@@ -208,7 +206,7 @@ def _workspace(fault: str) -> Iterator[Path]:
         logger.removeFilter(refuse)
 
 
-def _interruptibly(
+def _interruptibly[Result](
     calls: Sequence[Callable[[], Result]],
     folder: Path,
     cores: int = 1,

@@ -35,7 +35,7 @@ def coordinates(fit: Approximation) -> Coordinates:
         scale_at=unknowns.scalars.get(scale.name) if scale and fit.linear.size else None,
         shift_by_rate=shift_by_rate,
         stretch=stretch,
-        components=list(map(_component, fit.spreads, sites)),
+        components=list(map(_component, fit.spreads, sites, strict=True)),
         bends=bends(fit, sites, slope),
     )
 

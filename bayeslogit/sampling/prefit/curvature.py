@@ -24,7 +24,7 @@ class Nesting:
     sizes: list[int]
 
     @classmethod
-    def of(cls, components: tuple[Component, ...]) -> "Nesting":
+    def of(cls, components: tuple[Component, ...]) -> Nesting:
         parents: list[dict[int, np.ndarray]] = [{} for _ in components]
         for k, inner in enumerate(components):
             for position, outer in enumerate(components[:k]):

@@ -68,7 +68,7 @@ class Approximation:
         given = np.linalg.inv(self.curvature.top[:, : len(self.theta)])
         return given + sum(marginal.theta_covariance - given for marginal in self.marginals)
 
-    def is_near(self, other: "Approximation") -> bool:
+    def is_near(self, other: Approximation) -> bool:
         """Whether the other's theta and SDs lie within a standard error of these."""
         pairs = zip(self.spreads, other.spreads, strict=True)
         return (
@@ -121,7 +121,7 @@ class Problem:
         theta[cuts] = np.sort(theta[cuts]) + (0.5 / np.diag(self.prior.rows)[cuts]).cumsum()
         return theta
 
-    def without_coefficient_priors(self) -> "Problem":
+    def without_coefficient_priors(self) -> Problem:
         """Return the same problem with those priors a thousand times as wide."""
         other = copy(self)
         other.prior = self.prior.widened(1e3)
@@ -340,10 +340,7 @@ class Problem:
 
     def _height(self, point: np.ndarray) -> float:
         theta, around = point[: self.P], self._around(self._arguments(point) + self.offset)
-        fit = (
-            sum(map(self.likelihood.log_density, around))
-            @ self.likelihood.rows.weight
-            / len(around)
-        )
+        by_row = sum(map(self.likelihood.log_density, around))
+        fit = np.dot(by_row, self.likelihood.rows.weight) / len(around)
         penalty = point @ self._penalty(point, np.zeros((self.P, self.P))) / 2
         return fit - penalty + self.prior.log_density(theta) + np.log(self.gaps @ theta).sum()

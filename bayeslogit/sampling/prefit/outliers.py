@@ -143,7 +143,7 @@ def level_modes(problem: Problem, fit: Approximation) -> tuple[Start | None, lis
 
 
 def _with_all_else_free(
-    problem: Problem, fit: Approximation, levels: "_Levels", steps: np.ndarray, level: int
+    problem: Problem, fit: Approximation, levels: _Levels, steps: np.ndarray, level: int
 ) -> float:
     """Return a level's gain again. Among few levels, the intercept and the SD give way to it."""
     own = steps * (np.arange(len(steps)) == level)[:, None]

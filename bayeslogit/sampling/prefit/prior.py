@@ -28,7 +28,7 @@ class BoundedPriors:
     @classmethod
     def of(
         cls, priors: Sequence[Distribution], links: Sequence[Link], typical: np.ndarray, wide: float
-    ) -> "BoundedPriors":
+    ) -> BoundedPriors:
         found = [
             _centre_and_scale(prior, link) or (value, wide)
             for prior, link, value in zip(priors, links, typical, strict=True)
@@ -82,7 +82,7 @@ class WorkingPrior:
     pins_the_unit: bool
 
     @classmethod
-    def of(cls, unknowns: Unknowns, start: np.ndarray) -> "WorkingPrior":
+    def of(cls, unknowns: Unknowns, start: np.ndarray) -> WorkingPrior:
         spec, n = unknowns.spec, unknowns.thresholds.stop
         prior, reach = spec.coefficient_prior, np.full(n, 10.0)
         for name, X in unknowns.X.items():
@@ -110,7 +110,7 @@ class WorkingPrior:
         parts = scalars, laws, values[list(laws)], walls, narrowed, bool(pins)
         return cls(rows, centre, df, prior.batches, *parts)
 
-    def widened(self, factor: float) -> "WorkingPrior":
+    def widened(self, factor: float) -> WorkingPrior:
         """Return it with the coefficients' priors that many times as wide, within their bounds."""
         rows, centre = self.rows / factor, self.centre / factor
         return replace(self, rows=rows, centre=centre, laws={}, values=self.values[:0])
@@ -145,7 +145,9 @@ class WorkingPrior:
         located = (
             np.log(self.walls.distances(theta)).sum() - np.delete(each, list(self.laws)).sum() / 2
         )
-        located += sum(map(Distribution.log_density, self.laws.values(), self.values @ theta))
+        located += sum(
+            map(Distribution.log_density, self.laws.values(), self.values @ theta, strict=True)
+        )
         return located + self.scalars.log_density(theta[self.located :])
 
     def slope_and_precision(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

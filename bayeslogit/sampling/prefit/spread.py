@@ -27,7 +27,7 @@ class Spread:
     excess: np.ndarray
 
     @classmethod
-    def starting(cls, unknowns: Unknowns, component: Component) -> "Spread":
+    def starting(cls, unknowns: Unknowns, component: Component) -> Spread:
         units = np.log(column_units(unknowns, component))
         prior = BoundedPriors.of(component.covariance.sd_priors, [LOG] * component.size, units, 1)
         reach = np.where(component.is_rotated, np.inf, 4 * prior.scale)
@@ -36,7 +36,7 @@ class Spread:
         spread = cls(component, prior, units, log_sd, np.eye(size), *np.zeros((2, size)))
         return spread.moved_to(log_sd)
 
-    def moved_to(self, log_sd: np.ndarray) -> "Spread":
+    def moved_to(self, log_sd: np.ndarray) -> Spread:
         """Return it without correlations, and with SDs as near to these as their ranges allow."""
         if self.component.has_bounded_sds:
             pairs = zip(np.exp(log_sd), self.component.sd_ranges, strict=True)
@@ -141,7 +141,7 @@ class Spread:
         least = np.where(self.component.is_rotated, 1, least)
         return slope, np.fmax(stiffness, np.maximum(least, 1))
 
-    def updated(self, effects: np.ndarray, covariances: np.ndarray) -> "Spread":
+    def updated(self, effects: np.ndarray, covariances: np.ndarray) -> Spread:
         """Step towards the peak of the marginal posterior, given each level's Gaussian."""
         seen, unseen = effects.T @ effects, covariances.sum(axis=0)
         determined = np.abs(len(effects) - np.diag(unseen @ self.precision))
@@ -169,6 +169,6 @@ class Spread:
         log_sd, _ = self._log_sd_at(self._free + step.clip(-1, 1))
         return replace(self, log_sd=log_sd, cor=cor, determined=determined, excess=excess)
 
-    def distance(self, other: "Spread") -> float:
+    def distance(self, other: Spread) -> float:
         """Return the largest difference between SDs, in standard errors."""
         return np.max(np.abs(self._free - other._free) / np.maximum(self.free_error, 0.1))

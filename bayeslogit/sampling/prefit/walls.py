@@ -24,7 +24,7 @@ class Walls:
     steps: np.ndarray  # a small change in each of theta
 
     @classmethod
-    def of(cls, unknowns: Unknowns, steps: np.ndarray) -> "Walls":
+    def of(cls, unknowns: Unknowns, steps: np.ndarray) -> Walls:
         prior, n = unknowns.spec.coefficient_prior, unknowns.thresholds.stop
         rows = prior.region.rows @ prior.matrix[:n] @ unknowns.to_model
         scalars = 0, unknowns.P - n
