@@ -26,7 +26,8 @@ _LIKELY = frozenset(
 _POSSIBLE = frozenset({"none", "nil", "na", "missed", "?", "-", "--", "---", "-1"})
 _DOUBTFUL = _LIKELY | _POSSIBLE
 _GAPS = re.compile(r"(?<=[a-z])[\s_-]+(?=[a-z])")
-_CODES = (-9999, -999, -99, 99, 999, 9999, 99999)
+_LONG_CODES = (-9999, -999, -99, 99, 999, 9999, 99999)
+CODES = (*_LONG_CODES, -9, -1, 9)  # The short ones stand out only on a scale with few steps.
 _RESPONSE_TIME = re.compile(r"(.*[\W_])?(rt|(reaction|response)[\W_]?time)([\W_].*)?", re.I)
 
 
@@ -93,7 +94,9 @@ def check_codes(
     """Return a warning's text if a number looks like a code for a missing value."""
     for end in (numbers.min(), numbers.max()):
         timed = end in (0, -1) and bool(_RESPONSE_TIME.fullmatch(name))
-        if not (timed or end in _CODES or (response and end in (-1, -9)) or (scored and end == 0)):
+        if not (
+            timed or end in _LONG_CODES or (response and end in (-1, -9)) or (scored and end == 0)
+        ):
             continue
         rest = numbers[numbers != end].astype(float)
         if len(rest) <= len(numbers) / 2 or (spread := np.ptp(rest)) == 0:
@@ -103,7 +106,7 @@ def check_codes(
             odd = gap > 2 * spread
         elif end == 0:  # E-Prime gives a trial with no response a time of 0.
             odd = rest.min() > 0 and gap > 10 * spread / len(rest) and len(np.unique(rest)) > 10
-        elif end in _CODES:
+        elif end in _LONG_CODES:
             odd = end < 0 <= rest.min() or gap > spread * (2 if repeats > 1 else 5)
         else:
             odd = (repeats > 1 or timed) and rest.min() > 0

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from bayeslogit.design.labels import Labels, is_boolean, plain
-from bayeslogit.design.markers import is_marker
+from bayeslogit.design.markers import CODES, is_marker
 from bayeslogit.design.numerals import conversion, holds_numbers
 from bayeslogit.errors import DataError
 from bayeslogit.families.left_side import LeftSide, is_count, operand
@@ -79,7 +79,7 @@ def _beyond_two(left: LeftSide, labels: Labels, success: object) -> str:
 
 
 def _markers(levels: tuple[object, ...]) -> list[object]:
-    return [one for one in levels if is_marker(str(one)) or one in (-9, 9, 99, 999)]
+    return [one for one in levels if is_marker(str(one)) or one in CODES]
 
 
 def family_for(levels: tuple[object, ...], left: LeftSide) -> str:

@@ -90,7 +90,7 @@ class ResponseType:
         """Return `y`, or refuse values outside the support."""
         y = read_numbers(left, evaluator)
         valid, remedy = self.in_support(y), CORRECT
-        if (y[~valid] == 0).all():
+        if (y[~valid] == 0).all() and not left.family_name.startswith("mixture"):
             remedy += f" If they are real zeros, choose family='hurdle_{left.family_name}'."
         require(valid, y, left.rule(self.support), remedy)
         return y

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeslogit.design import frames
 from bayeslogit.design.labels import Labels, as_labels
+from bayeslogit.design.markers import CODES
 from bayeslogit.design.variables import Evaluator
 from bayeslogit.errors import DataError
 from bayeslogit.families.labels import ordered_categories
@@ -20,7 +21,6 @@ _USUAL_SCALES = (1.0, 100.0)  # each from zero
 _LONGEST_RATING = 11
 _FEWEST_VALUES = 4  # Three may as well be two outcomes and a code for neither.
 _STRAY = 0.9  # ranges beyond the bulk of the responses
-_CODES = (-9999, -999, -99, -9, -1, 9, 99, 999, 9999)
 
 Ends = tuple[float, float]
 
@@ -70,7 +70,7 @@ def find_ends(formulas: Formulas, frame: pd.DataFrame) -> tuple[Ends | None, lis
 def _guess_ends(y: np.ndarray, seen: np.ndarray, name: str) -> tuple[float, float]:
     low, high = np.quantile(y, [0.1, 0.9])
     beyond = seen[(seen < low - _STRAY * (high - low)) | (seen > high + _STRAY * (high - low))]
-    if far := [one for one in beyond if low < high and one in _CODES]:
+    if far := [one for one in beyond if low < high and one in CODES]:
         raise DataError(
             f"{name} has {far[0]:g}, far beyond its other values. If that is a missing-value code, "
             f"make it missing. Otherwise state the scale's ends: `{name} | ends(low, high) ~ ...`."

@@ -20,6 +20,12 @@ TWO = bl.mixture("lognormal", "lognormal")
         ("share ~ x", "beta", "have 0, 1.*'ordered_beta'.*'zero_one_inflated_beta'"),
         ("I(100 * share) ~ x", "ordered_beta", r"I\(.* / 100\)"),
         ("time_or_zero ~ x", "gamma", "family='hurdle_gamma'"),
+        ("time_or_zero ~ x", TWO, r"stand for no response\.$"),
+        (
+            "I(round(4 * share) + 1 + (9998 - round(4 * share)) * (x > 1)) ~ x",
+            "sratio",
+            "9999 is a",
+        ),
         ("time ~ x", "wiener", r"time \| dec\(choice\)"),
         ("signed | dec(yes) ~ x", "wiener", r"abs\(signed\)"),
         ("time | dec(f) ~ x", "wiener", "which of two responses"),
