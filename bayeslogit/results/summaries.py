@@ -98,7 +98,7 @@ class DrawSummariser:
                 ordered[missing] = 0
             sd = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / np.maximum(counts - 1, 0))
         is_constant = (lower == upper) & (sd <= 1e-12 * np.abs(median))  # but for rounding
-        mean, sd = np.where(is_constant, [median, 0 * sd], [mean, sd])
+        mean, sd = np.where(is_constant, median, mean), np.where(is_constant, 0, sd)
         *_, low, high = self.headings(prob)
         return {"mean": mean, "sd": sd, "median": median, low: lower, high: upper}
 
