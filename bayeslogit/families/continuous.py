@@ -195,15 +195,30 @@ def _skew_draw(rng: np.random.Generator, at: Conditional) -> np.ndarray:
     return at.eta + _omega(at) * (z - _lean(at))
 
 
-def _skew_chance(y: np.ndarray, at: Conditional, side: int) -> np.ndarray:
-    z = _skew_score(y, at)
-    chance = special.ndtr(-side * z) + 2 * side * special.owens_t(z, at.parameters["alpha"])
-    return np.maximum(chance, 0)
+def _skew_tail(y: np.ndarray, at: Conditional, side: int) -> np.ndarray:
+    """Return the log chance below y, or above it with a side of -1: see the Stan function."""
+    z, alpha = side * _skew_score(y, at), side * at.parameters["alpha"]
+    beyond = np.maximum(np.maximum(alpha, 0) * z / -3, 1)
+    near = z / beyond
+    far = np.maximum(near / -30, 1)
+    ratio = special.owens_t(near / far, alpha * far) / special.ndtr(near / far)
+    at_edge = special.log_ndtr(near) + np.log1p(-2 * ratio)
+    if (beyond == 1).all():
+        return at_edge
+
+    def integral(depth: np.ndarray | int) -> np.ndarray:
+        nodes, weights = special.roots_laguerre(12)
+        widenings = (1 + 2 * u / depth**2 for u in nodes)
+        terms = (1 / (np.sqrt(one) * (1 + alpha**2 * one)) for one in widenings)
+        return sum(map(np.multiply, weights, terms, strict=True)) / depth**2
+
+    fall = (z**2 - near**2) * (1 + alpha**2) / 2
+    return at_edge - fall + np.log(integral(3 * beyond) / integral(3))
 
 
 def _skew_excess(y: np.ndarray, at: Conditional) -> np.ndarray:
     z, alpha = _skew_score(y, at), at.parameters["alpha"]
-    beyond = special.ndtr(-np.hypot(1, alpha) * z) - _skew_chance(y, at, 1)
+    beyond = special.ndtr(-np.hypot(1, alpha) * z) - np.exp(_skew_tail(y, at, -1))
     return _omega(at) * (2 * normal_density(z) * special.ndtr(alpha * z) + _lean(at) * beyond)
 
 
@@ -220,9 +235,9 @@ def _stan_skew(rows: StanRows) -> str:
     return f"log_Phis({rows['alpha']} .* {z}) - square({z}) / 2 - log({omega} * sqrt(pi() / 2))"
 
 
-def _stan_skew_tail(rows: StanRows, tail: str) -> str:
-    standard = rows.with_value("standard", _stan_skew_score(rows)[0])
-    return standard.each(f"skew_normal_{tail}({{standard}} | 0, 1, {{alpha}})")
+def _stan_skew_tail(rows: StanRows, sign: str) -> str:
+    z, alpha = _stan_skew_score(rows)[0], rows.vector(rows["alpha"])
+    return f"skew_normal_log_chance({sign}{z}, {sign}{alpha})"
 
 
 SKEW_NORMAL = Family(
@@ -235,11 +250,11 @@ SKEW_NORMAL = Family(
     to_link_scale=np.asarray,
     stan=_stan_skew,
     tails=Tails(
-        below=lambda y, at: np.log(_skew_chance(y, at, -1)),
-        above=lambda y, at: np.log(_skew_chance(y, at, 1)),
+        below=lambda y, at: _skew_tail(y, at, 1),
+        above=lambda y, at: _skew_tail(y, at, -1),
         excess=_skew_excess,
-        stan_below=lambda rows: _stan_skew_tail(rows, "lcdf"),
-        stan_above=lambda rows: _stan_skew_tail(rows, "lccdf"),
+        stan_below=lambda rows: _stan_skew_tail(rows, ""),
+        stan_above=lambda rows: _stan_skew_tail(rows, "-"),
     ),
     takes_se=True,
 )

@@ -107,6 +107,18 @@ def _stan_negbinomial_below(rows: StanRows) -> str:
     return stan_sum(NEGBINOMIAL.stan_density, rows, np.zeros(len(rows.y)), rows.y)
 
 
+def _stan_negbinomial_above(rows: StanRows) -> str:
+    """One less the sum keeps its digits down to an edge. A continued fraction gives the rest."""
+    a, shape = rows.y + 1, rows.vector(rows["shape"])
+    top = rows.data("edge", np.log(a) - 2.5 / np.sqrt(a))
+    edge = rows.let("edge_odds", f"{top} - log({shape} + 2.5 * sqrt({shape}) + 3)")
+    gap = rows.let("gap", f"{edge} + {rows.log('shape')} - {rows.eta}")
+    beyond = rows.let("beyond", f"(abs({gap}) + {gap}) / 2")
+    near = replace(rows, linear={**rows.linear, "mu": (f"{rows.eta} + {beyond}", LOG)})
+    fraction = f"beta_log_fraction({rows.data('next_count', a)}, {shape}, {edge}"
+    return f"(log1m_exp({_stan_negbinomial_below(near)}) + {fraction} - {beyond}) - {fraction}))"
+
+
 POISSON = Family(
     name="poisson",
     response=COUNT,
@@ -154,7 +166,7 @@ NEGBINOMIAL = replace(
             (1 + y / at.parameters["shape"]) * np.exp(at.eta + _negbinomial_log_density(y, at))
         ),
         stan_below=_stan_negbinomial_below,
-        stan_above=lambda rows: f"log1m_exp({_stan_negbinomial_below(rows)})",
+        stan_above=_stan_negbinomial_above,
         least=0,
         is_discrete=True,
     ),

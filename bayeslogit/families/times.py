@@ -218,9 +218,9 @@ def _stan_gamma(rows: StanRows) -> str:
     return f"{shape} .* ({log_y} - {eta} - {_stan_waited(rows)}) - {log_y} + ({constant})"
 
 
-def _stan_gamma_survival(rows: StanRows) -> str:
+def _stan_gamma_tail(rows: StanRows, function: str) -> str:
     shape = rows["shape"]
-    return f"gamma_log_survival({rows.vector(shape)}, {shape} .* {_stan_waited(rows)})"
+    return f"{function}({rows.vector(shape)}, {shape} .* {_stan_waited(rows)})"
 
 
 GAMMA = Family(
@@ -239,8 +239,8 @@ GAMMA = Family(
         below=lambda y, at: np.log(special.gammainc(at.parameters["shape"], _in_rates(y, at))),
         above=lambda y, at: np.log(special.gammaincc(at.parameters["shape"], _in_rates(y, at))),
         excess=lambda y, at: np.exp(at.eta + _gamma_log_kernel(y, at)) / at.parameters["shape"],
-        stan_below=lambda rows: rows.each("gamma_lcdf({y} | {shape}, {shape} / {mu})"),
-        stan_above=_stan_gamma_survival,
+        stan_below=lambda rows: _stan_gamma_tail(rows, "gamma_log_chance"),
+        stan_above=lambda rows: _stan_gamma_tail(rows, "gamma_log_survival"),
         least=0,
     ),
 )

@@ -183,3 +183,34 @@ def test_the_pre_fit_settles_when_well_measured_effects_are_highly_correlated():
     found = prepare(bl.Model("y ~ x + (x | g)", d).checked.spec, False)[0].best.spreads[0]
     # An SD of 20 values is known to a sixth of itself, and the swings were threefold.
     assert_allclose(found.log_sd, np.log([level.std(), slope.std()]), atol=0.33)
+
+
+def _skew_normal(mu, sigma, alpha):
+    lean = np.sqrt(2 / np.pi) * alpha / np.hypot(1, alpha)
+    omega = sigma / np.sqrt(1 - lean**2)
+    return stats.skewnorm(alpha, mu - omega * lean, omega)
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "law", "truth", "limit", "grid"),
+    [
+        ("skew_normal", "alpha", lambda a: _skew_normal(20, 2, a), 8, 4, (0.3, 4)),
+        ("gamma", "shape", lambda a: stats.gamma(a, scale=20 / a), 45, 3, (25, 60)),
+        ("negbinomial", "shape", lambda a: stats.nbinom(a, a / (a + 20)), 3000, 150, (5, 100)),
+    ],
+    ids=["skew_normal", "gamma", "negbinomial"],
+)
+def test_a_censored_row_far_in_a_short_tail_has_its_full_weight(
+    family, name, law, truth, limit, grid
+):
+    y, is_late = law(truth).ppf((np.arange(600) + 0.5) / 600), limit > 20
+    d = {"y": [limit, *y], "side": ["right" if is_late else "left", *["none"] * len(y)]}
+    level = 20 if family == "skew_normal" else np.log(20)
+    prior = [bl.prior(f"constant({level})", "Intercept"), bl.prior(f"uniform{grid}", name)]
+    formulas = ["y | cens(side) ~ 1", *["sigma = 2"] * (family == "skew_normal")]
+    draws = fitted(formulas, d, family=family, prior=prior).draws()[name]
+    values = np.linspace(*grid, 300)
+    laws = law(values[:, None])
+    log = (laws.logpmf(y) if is_late else laws.logpdf(y)).sum(axis=1)
+    log += (laws.logsf(limit) if is_late else laws.logcdf(limit))[:, 0]
+    assert_mean(draws, special.softmax(log) @ values)

@@ -145,3 +145,10 @@ def test_the_functions_for_far_tails_keep_their_digits():
     x, helper = a + z * np.sqrt(a), "gamma_log_fraction"
     exact = np.log(special.gammaincc(a, x))
     np.testing.assert_allclose(call("gamma_log_survival", helper, a=a, x=x), exact, atol=1e-9)
+    x = a * np.exp((1 - z) / np.sqrt(a + 1))
+    found = call("gamma_log_chance", "beta_log_fraction", a=a, x=x)
+    np.testing.assert_allclose(found, np.log(special.gammainc(a, x)), atol=1e-8)
+    a, b = (one.ravel() for one in np.meshgrid([1.0, 5, 60, 1e3], [0.01, 1, 20, 1e4]))
+    for odds in np.log(a / (b + 3 * np.sqrt(b) + 3)) - np.array([[3], [12]]) / np.sqrt(a):
+        exact = np.log(a * special.betainc(a, b, special.expit(odds))) + special.betaln(a, b)
+        np.testing.assert_allclose(call("beta_log_fraction", a=a, b=b, odds=odds), exact, atol=1e-8)
