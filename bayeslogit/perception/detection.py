@@ -77,9 +77,10 @@ class SignalDetection(Pictured):
         curves: dict[object, Curve] = {}
         for cell, (key, rows) in enumerate(zip(grid.keys(), grid.rows(), strict=True)):
             # Responses in each category or a higher one; the first is every trial.
-            hits, alarms = (
-                counts[rows[kind[rows]]].sum(axis=0)[::-1].cumsum()[::-1] for kind in self._trials
-            )
+            chosen = [rows[kind[rows]] for kind in self._trials]
+            totals = np.array([counts[some].sum(axis=0) for some in chosen])
+            from_the_top = totals[:, ::-1].cumsum(axis=1)
+            hits, alarms = from_the_top[:, ::-1]
             with np.errstate(invalid="ignore"):
                 seen = Proportions(alarms[1:] / alarms[0], hits[1:] / hits[0], hits[:1] + alarms[0])
             curve = Roc(roc.link, roc.intercept[:, cell], roc.slope[:, cell]).hit_rates(rates)

@@ -142,7 +142,9 @@ def made_up(
     response, low = family.response, np.zeros(()) + delay
     is_unbounded = response.in_support(np.array([2.0])).all() and not response.is_circular
     high = known.get("ub", np.inf)
-    low = np.maximum(known.get("lb", -np.inf), np.minimum(low if is_unbounded else 0, high - 1))
+    floor = known.get("lb", -np.inf)
+    low = np.minimum(low if is_unbounded else 0, high - 1)
+    low = np.maximum(floor, low)
     if not response.in_support(np.array([-0.5])).all() or response is DECISION:
         low = np.maximum(low, 0)
     y = low + shares * (np.minimum(low + 4 if is_unbounded else 1, high) - low)

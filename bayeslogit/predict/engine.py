@@ -37,10 +37,10 @@ def stand_ins(model: CheckedModel) -> dict[str, np.ndarray]:
     if not model.family.is_truncated:
         return model.usual_known
     # What truncation cuts off depends on a row's standard error, and on its number of trials.
-    response = model.response
+    response, is_counted = model.response, model.response.frequencies > 0
     others = {"se": response.known.get("se"), "trials": response.trials}
     return model.usual_known | {
-        name: np.quantile(values[response.frequencies > 0], [0.5], method="lower")
+        name: np.quantile(values[is_counted], [0.5], method="lower")
         for name, values in others.items()
         if values is not None
     }

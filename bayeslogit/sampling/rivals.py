@@ -42,9 +42,8 @@ def rivals_of(
         # Judged by a fitted value, since the effects themselves trade off with the intercept.
         fitted = theta @ unknowns.design(mode.row)[0, 0]
         for component, drawn in zip(unknowns.components, components, strict=True):
-            fitted += (
-                drawn.effects[:, :, component.codes[mode.row[0]]] @ component.design(mode.row)[0, 0]
-            )
+            level, columns = component.codes[mode.row].item(0), component.design(mode.row)[0, 0]
+            fitted += drawn.effects[:, :, level] @ columns
         levels.append((_is_beyond(fitted[..., None], mode.fitted, _least_tail(mode.share)), mode))
     for is_missed, mode in sorted(levels, key=lambda one: (one[0], one[1].share))[-_MOST_LEVELS:]:
         centre = _centre(modes.best)
