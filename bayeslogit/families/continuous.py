@@ -210,7 +210,7 @@ def _skew_tail(y: np.ndarray, at: Conditional, side: int) -> np.ndarray:
         nodes, weights = special.roots_laguerre(12)
         widenings = (1 + 2 * u / depth**2 for u in nodes)
         terms = (1 / (np.sqrt(one) * (1 + alpha**2 * one)) for one in widenings)
-        return np.divide(sum(map(np.multiply, weights, terms, strict=True)), depth**2)
+        return np.asarray(sum(map(np.multiply, weights, terms, strict=True)) / depth**2)
 
     fall = (z**2 - near**2) * (1 + alpha**2) / 2
     return at_edge - fall + np.log(integral(3 * beyond) / integral(3))
