@@ -1,5 +1,7 @@
 """Building, selecting and aligning the labels of results."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
