@@ -154,7 +154,8 @@ CASES = [
     case("cbind(c1, c2, c3) | trials(n) ~ x + (x|i|g) + (1|k)", "multinomial"),
     case("I(real / 50) | dec(bit) ~ 1", "wiener"),
     case(["I(real / 50) | dec(h) ~ 1", "bias ~ a"], "wiener"),
-    case("real | cens(bit) ~ 1", "mixture(gamma, lognormal)"),
+    case("real | cens(h - bit) ~ 1", "mixture(gamma, lognormal)"),
+    case("real | cens(bit - h) ~ 1", "skew_normal"),
     case("I(real / 50) ~ x + (1|g)", "von_mises", None, bl.prior("", lb=0, ub=1)),
 ]
 

@@ -20,7 +20,7 @@ CHOSEN = [
     *SAMPLED,
     find("'disc ~ 1']"),
     find("(w|g)"),
-    *map(find, ("dec(bit)", "dec(h)", "cens(bit)", "50) ~ x + (1|g)")),
+    *map(find, ("dec(bit)", "dec(h)", "cens(h - bit)", "cens(bit - h)", "50) ~ x + (1|g)")),
     case(["real ~ x + (x * factor(k) + a * w + h|g)", "sigma ~ a"], "gaussian"),
     case(["real ~ x", "sigma ~ a"], "student"),
     case(["real ~ x", "nu ~ a"], "student"),
